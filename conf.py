@@ -1,0 +1,43 @@
+"""Sphinx settings. Pages are in source/, and feedbook.guide.sphinx_ext runs their examples."""
+
+from importlib import metadata
+
+project = "feedbook"
+author = "The feedbook maintainers"
+release = metadata.version("feedbook")
+
+extensions = [
+    "myst_nb",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "sphinx_copybutton",
+    "feedbook.guide.sphinx_ext",
+]
+myst_enable_extensions = ["deflist", "attrs_block"]
+myst_heading_anchors = 3
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+
+# myst-nb loads each script, and the runner that the tests use executes it. A Jupyter kernel
+# would share globals between cells and could not swap clusters or end a hung one.
+nb_execution_mode = "off"
+
+html_theme = "sphinx_book_theme"
+html_title = "feedbook"
+html_favicon = "_static/favicon.svg"
+html_static_path = ["_static"]
+html_css_files = ["feedbook.css"]
+html_show_copyright = False
+html_copy_source = False
+html_theme_options = {
+    "home_page_in_toc": True,
+    "use_download_button": False,
+    "use_fullscreen_button": False,
+    "navbar_persistent": [],
+    "footer_content_items": ["extra-footer.html"],
+    "extra_footer": f"feedbook {release}, built with Ray {metadata.version('ray')}.",
+    "pygments_light_style": "github-light-colorblind",
+    "pygments_dark_style": "github-dark-colorblind",
+}
+copybutton_selector = "div:not(.example-output) > div.highlight > pre"
+copybutton_exclude = ".linenos, .gp, .go"

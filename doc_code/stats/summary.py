@@ -1,0 +1,33 @@
+"""Read stats as numbers: walk the parents, and split a fused operator."""
+
+import time
+
+import ray
+
+ray.data.DataContext.get_current().per_stage_map_timing = True
+
+
+def quick(batch):
+    return batch
+
+
+def slow(batch):
+    time.sleep(0.3)
+    return batch
+
+
+def operators(summary):
+    for parent in summary.parents:
+        yield from operators(parent)
+    yield from summary.operators_stats
+
+
+dataset = ray.data.range(400, override_num_blocks=4)
+dataset = dataset.map_batches(quick, batch_size=100).map_batches(slow, batch_size=100)
+summary = dataset.materialize().get_stats_summary()
+
+print("operators_stats:", [op.operator_name for op in summary.operators_stats])
+print("with parents:   ", [op.operator_name for op in operators(summary)])
+
+first, second = (stage.sum for stage in summary.operators_stats[0].stage_time)
+print("the second stage takes most of the time:", second > 3 * first)

@@ -1,0 +1,14 @@
+"""batch_size is an upper limit, and the blocks decide the rest."""
+
+import ray
+
+dataset = ray.data.range(1000, override_num_blocks=4).materialize()  # 250 rows a block
+
+
+def measure(batch):
+    return {"rows": [len(batch["id"])]}
+
+
+for batch_size in [None, 100, 500]:
+    calls = dataset.map_batches(measure, batch_size=batch_size).take_all()
+    print(f"batch_size={batch_size}:", sorted((call["rows"] for call in calls), reverse=True))

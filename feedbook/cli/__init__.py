@@ -1,0 +1,14 @@
+"""The ``feedbook`` command: arguments in, messages out."""
+
+import signal
+import sys
+
+from feedbook.cli.guide import app
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
+    try:
+        app(prog_name="feedbook")
+    except (ValueError, OSError) as error:
+        sys.exit(f"feedbook: {error}")

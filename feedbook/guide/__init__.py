@@ -1,0 +1,1 @@
+"""Finds, runs, checks and publishes the guide's examples."""

@@ -1,0 +1,121 @@
+"""What a guide holds: its pages, and the example scripts that they load."""
+
+import ast
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+PACKAGE = Path(__file__).resolve().parents[1]
+
+
+class GuideError(ValueError):
+    """A problem with the guide or with a request for part of it, worded for the user."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """A script, as one page loads it."""
+
+    script: Path
+    page: Path
+
+    @property
+    def name(self) -> str:
+        return f"{self.script.parent.name}/{self.script.stem}"
+
+    @property
+    def recording(self) -> Path:
+        return self.script.with_suffix(".out")
+
+    @property
+    def source(self) -> str:
+        return read_text(self.script)
+
+    @property
+    def summary(self) -> str:
+        return (ast.get_docstring(ast.parse(self.source)) or "").partition("\n")[0]
+
+    @property
+    def owns_cluster(self) -> bool:
+        """Whether the script starts Ray itself, so that the shared cluster must make way."""
+        return re.search(r"\b(ray\.init|Cluster)\(", self.source) is not None
+
+    def __str__(self) -> str:
+        return f"source/{self.page.name}: doc_code/{self.name}.py"
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A folder with ``conf.py``, ``source/`` and ``doc_code/``."""
+
+    root: Path
+
+    @classmethod
+    def find(cls) -> "Guide":
+        """The guide that FEEDBOOK_GUIDE names, or else the one that came with this package."""
+        if chosen := os.environ.get("FEEDBOOK_GUIDE"):
+            if not Path(chosen, "source").is_dir():
+                raise GuideError(f"FEEDBOOK_GUIDE is {chosen}, which has no source folder.")
+            return cls(Path(chosen).resolve())
+        packaged = PACKAGE / "_guide"
+        return cls(packaged if packaged.is_dir() else PACKAGE.parent)
+
+    @property
+    def pages(self) -> list[Path]:
+        return sorted((self.root / "source").rglob("*.md"))
+
+    @property
+    def examples(self) -> list[Example]:
+        return [example for page in self.pages for example in examples_on(page)]
+
+    def page(self, name: str) -> Path:
+        """The page called ``memory``, ``memory.md`` or ``source/memory.md``."""
+        for page in self.pages:
+            if page.stem == Path(name).stem:
+                return page
+        known = ", ".join(page.stem for page in self.pages)
+        raise GuideError(f"There is no page {name!r}. The pages are: {known}.")
+
+    def example(self, name: str) -> Example:
+        """The example called ``memory/spill``, or just ``spill`` if that is unambiguous."""
+        wanted = name.removeprefix("doc_code/").removesuffix(".py")
+        found = {e.name: e for e in self.examples if wanted in (e.name, e.script.stem)}
+        if len(found) > 1:
+            raise GuideError(f"{name!r} could be {' or '.join(found)}. Give the full name.")
+        if not found:
+            raise GuideError(f"There is no example {name!r}. `feedbook examples` lists them.")
+        return found.popitem()[1]
+
+    def select(self, name: str | None) -> list[Example]:
+        """The examples of a page, the one called ``chapter/example``, or all of them."""
+        if name is None:
+            return self.examples
+        if "/" in name and not name.startswith("source/"):
+            return [self.example(name)]
+        return examples_on(self.page(name))
+
+
+def read_text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig")
+
+
+def code_blocks(markdown: str) -> list[Token]:
+    """Fenced and indented blocks. A directive is one block, whatever it holds."""
+    return [token for token in MarkdownIt().parse(markdown) if token.tag == "code"]
+
+
+def loaded_script(block: Token, page: Path) -> Path | None:
+    """The script that a top-level ``{code-cell}`` loads. None for any other block."""
+    option = re.search(r"^:load:\s*(.+?)\s*$", block.content, re.MULTILINE)
+    if block.level == 0 and block.info.startswith("{code-cell}") and option:
+        return (page.parent / option[1]).resolve()
+    return None
+
+
+def examples_on(page: Path) -> list[Example]:
+    scripts = (loaded_script(block, page) for block in code_blocks(read_text(page)))
+    return [Example(script, page) for script in scripts if script]

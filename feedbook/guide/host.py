@@ -1,0 +1,77 @@
+"""The process in which examples run. `runner.Runner` starts it, sends it scripts and ends it."""
+
+import gc
+import io
+import os
+import runpy
+import shutil
+import sys
+import tempfile
+import threading
+import traceback
+from contextlib import ExitStack, chdir, redirect_stdout
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from feedbook.cluster import local_ray
+from feedbook.guide.figures import take_figures
+from feedbook.guide.runner import Outcome
+from feedbook.processes import end_session
+
+# Two CPUs, so that an example that passes here also runs on a small laptop.
+SHARED_CLUSTER = {"num_cpus": 2, "num_gpus": 0, "object_store_memory": 1024**3}
+
+
+def run_script(script: str) -> Outcome:
+    """Run a script as ``python script`` would, in an empty folder."""
+    environment = dict(os.environ)
+    printed, error = io.StringIO(), None
+    sys.argv = [script]
+    with chdir(tempfile.mkdtemp()), redirect_stdout(printed):
+        try:
+            runpy.run_path(script, run_name="__main__")
+        except SystemExit as stop:
+            error = f"It exited with {stop.code!r}." if stop.code else None
+        except BaseException:
+            error = traceback.format_exc()
+    os.environ.clear()
+    os.environ.update(environment)
+    return Outcome(printed.getvalue(), take_figures(), error)
+
+
+def _reset_ray_data() -> None:
+    from ray.data import DataContext
+
+    from feedbook.ray_private import set_current_context
+
+    set_current_context(DataContext())
+    gc.collect()  # Releases the blocks and actors of the last example.
+
+
+def _leave_with_parent(scratch: Path) -> None:
+    """Standard input closes when the parent is gone, however it died."""
+    while os.read(0, 1):
+        pass
+    end_session(os.getpid())
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(1)
+
+
+def main(descriptor: str, scratch: str, cluster: str) -> None:
+    threading.Thread(target=_leave_with_parent, args=(Path(scratch),), daemon=True).start()
+    with Connection(int(descriptor)) as parent, ExitStack() as stack:
+        os.set_inheritable(parent.fileno(), False)
+        if cluster == "shared":
+            stack.enter_context(local_ray(**SHARED_CLUSTER))
+        parent.send(None)
+        while True:
+            parent.send(run_script(parent.recv()))
+            if cluster == "shared":
+                _reset_ray_data()
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except (EOFError, ConnectionError):
+        _leave_with_parent(Path(sys.argv[2]))

@@ -1,0 +1,44 @@
+"""Builds the site with Sphinx."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from sphinx.application import Sphinx
+from sphinx.errors import ExtensionError
+from sphinx.util.docutils import docutils_namespace, patch_docutils
+
+from feedbook.guide.catalog import Guide, GuideError
+
+
+def build_site(guide: Guide, target: Path, page: str | None, timeout_s: float) -> None:
+    """Run the examples and write the site. Any warning is a failure.
+
+    With ``page``, only its examples run. An existing site keeps its other pages, and in a new one
+    they show their recordings and say so.
+    """
+    chosen = guide.page(page) if page else None
+    if target.exists() and not target.is_dir():
+        raise GuideError(f"{target} is a file. Name a folder for the site.")
+    to_write = [chosen] if chosen and (target / "searchindex.js").exists() else []
+    # Fresh doctrees each time: Sphinx's cache would keep stale output and forget warnings.
+    with tempfile.TemporaryDirectory() as work, patch_docutils(guide.root), docutils_namespace():
+        try:
+            app = Sphinx(
+                guide.root / "source",
+                guide.root,
+                target,
+                work,
+                "html",
+                confoverrides={"feedbook_page": page or "", "feedbook_timeout_s": timeout_s},
+                status=None,
+                warning=sys.stderr,
+                warningiserror=True,
+            )
+            app.build(filenames=to_write)
+        except ExtensionError as error:
+            if isinstance(error.orig_exc, GuideError):
+                raise error.orig_exc from None
+            raise
+    if app.statuscode:
+        raise GuideError("Sphinx reported the warnings above.")

@@ -1,1 +1,22 @@
 """The handbook for feeding models with Ray Data, and a small library for what Ray Data lacks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from feedbook.pipeline import Pipeline
+    from feedbook.profiling import Profiler, profile
+
+# Each name is imported on first use, so that `import feedbook` does not load Ray.
+_HOMES = {"Pipeline": "pipeline", "Profiler": "profiling", "profile": "profiling"}
+__all__ = ["Pipeline", "Profiler", "profile"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'feedbook' has no attribute {name!r}")
+    return getattr(import_module(f"feedbook.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,4 +1,4 @@
-"""A materialized dataset keeps its blocks alive, and so does a batch that you hold."""
+"""A materialized dataset keeps its blocks alive, and so does any dataset built on it."""
 
 import gc
 import time
@@ -24,9 +24,9 @@ lazy = ray.data.range(4, override_num_blocks=4).map_batches(expand, batch_size=N
 dataset = lazy.materialize()
 print("materialized:         ", store_mb(), "MB")
 
-view = next(iter(dataset.iter_batches(batch_size=1, prefetch_batches=0)))["data"]
+sample = dataset.limit(1)
 del dataset
-print("holding a 1 MB batch: ", store_mb(), "MB")
+print("with only limit(1):   ", store_mb(), "MB")
 
-view = view.copy()
-print("holding a copy of it: ", store_mb(), "MB")
+del sample
+print("with nothing:         ", store_mb(), "MB")

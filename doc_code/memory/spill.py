@@ -14,7 +14,7 @@ ray.init(address="local", num_cpus=2, include_dashboard=False, **options)
 
 
 def expand(batch):
-    return {"data": np.zeros((5, 1_000_000), np.uint8)}
+    return {"data": np.zeros((10, 1_000_000), np.uint8)}
 
 
 def spilled_mb():
@@ -22,14 +22,14 @@ def spilled_mb():
 
 
 for mode in ["streamed", "materialized"]:
-    dataset = ray.data.range(120, override_num_blocks=120).map_batches(expand, batch_size=None)
+    dataset = ray.data.range(60, override_num_blocks=60).map_batches(expand, batch_size=None)
     if mode == "materialized":
         dataset = dataset.materialize()
     on_disk = []
     for _ in dataset.iter_batches(batch_size=None):
         time.sleep(0.01)
         on_disk.append(spilled_mb())
-    print(f"{mode}: {max(on_disk):.0f} MB on disk, over half of the data: {max(on_disk) > 300}")
+    print(f"{mode}: {max(on_disk):.0f} MB on disk, over half: {max(on_disk) > 300}")
     plt.plot(on_disk, label=mode)
 
 plt.gca().set(title="Size of the spill folder", xlabel="blocks consumed", ylabel="MB")

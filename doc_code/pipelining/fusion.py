@@ -28,7 +28,6 @@ pairs = {
     "task, then task": blocks.map(keep).map(keep),
     "task, then actor": blocks.map(keep).map(Keep, compute=actors),
     "actor, then task": blocks.map(Keep, compute=actors).map(keep),
-    "actor, then actor": blocks.map(Keep, compute=actors).map(Keep, compute=actors),
     "task, then random_shuffle": blocks.map(keep).random_shuffle(),
     "read, then batch_size=None": read.map_batches(keep, batch_size=None),
     "read, then batch_size=10": read.map_batches(keep, batch_size=10),

@@ -17,9 +17,8 @@ class Model:
         return {"actor": [os.getpid()], "gpu": [os.environ["CUDA_VISIBLE_DEVICES"]]}
 
 
-for share in [1, 0.5]:
-    dataset = ray.data.range(16, override_num_blocks=16).map_batches(
-        Model, batch_size=None, num_gpus=share, compute=ray.data.ActorPoolStrategy(size=2)
-    )
-    gpu_of = {row["actor"]: row["gpu"] for row in dataset.take_all()}
-    print(f"num_gpus={share}: {len(gpu_of)} actors on {len(set(gpu_of.values()))} GPU(s)")
+dataset = ray.data.from_items(list(range(18)), override_num_blocks=18).map_batches(
+    Model, batch_size=1, num_cpus=0, num_gpus=0.5, compute=ray.data.ActorPoolStrategy(size=3)
+)
+gpu_of = {row["actor"]: row["gpu"] for row in dataset.take_all()}
+print(len(gpu_of), "actors, which between them see the GPUs", sorted(set(gpu_of.values())))

@@ -12,7 +12,7 @@ def work(batch):
 
 
 def most_at_once(**options):
-    dataset = ray.data.range(8, override_num_blocks=8)
+    dataset = ray.data.range(4, override_num_blocks=4)
     tasks = dataset.map_batches(work, batch_size=None, **options).take_all()
     return max(sum(b["start"] <= a["start"] < b["end"] for b in tasks) for a in tasks)
 

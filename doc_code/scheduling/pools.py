@@ -1,23 +1,22 @@
-"""Fix the size of an actor pool, or let it grow with the backlog."""
+"""An actor pool grows with the backlog, up to its maximum size."""
 
 import os
 import time
 
 import ray
-from ray.data import ActorPoolStrategy
 
 
 class Work:
     def __call__(self, batch):
-        time.sleep(0.2)
+        time.sleep(0.25)
         return {"actor": [os.getpid()]}
 
 
-pools = {
-    "size=1": (ActorPoolStrategy(size=1), 8),
-    "min_size=1, max_size=2": (ActorPoolStrategy(min_size=1, max_size=2), 60),
-}
-for name, (pool, blocks) in pools.items():
-    dataset = ray.data.from_items(list(range(blocks)), override_num_blocks=blocks)
-    rows = dataset.map_batches(Work, batch_size=None, compute=pool, num_cpus=0.5).take_all()
-    print(f"{name}: {len({row['actor'] for row in rows})} actor(s) did the work")
+pool = ray.data.ActorPoolStrategy(min_size=1, max_size=2)
+dataset = ray.data.from_items(list(range(48)), override_num_blocks=48)
+
+actors = set()
+for row in dataset.map_batches(Work, batch_size=None, compute=pool, num_cpus=0.5).iter_rows():
+    if row["actor"] not in actors:
+        actors.add(row["actor"])
+        print("actors at work:", len(actors))

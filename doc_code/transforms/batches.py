@@ -11,7 +11,7 @@ def cpu_seconds(dataset):
     return dataset.get_stats_summary().operators_stats[0].cpu_time.sum
 
 
-readings = ray.data.range(400_000, override_num_blocks=4).materialize()
+readings = ray.data.range(200_000, override_num_blocks=4).materialize()
 by_row = readings.map(fahrenheit).materialize()
 by_batch = readings.map_batches(fahrenheit, batch_size=50_000).materialize()
 

@@ -55,6 +55,8 @@ class _Collection:
     def pytest_collection(self, session: pytest.Session) -> bool:
         session.items = [_ExampleTest.create(session, found) for found in self._found]
         session.testscollected = len(session.items)
+        report = pytest.CollectReport("", "passed", None, list(session.items))
+        session.config.hook.pytest_collectreport(report=report)
         session.config.hook.pytest_collection_finish(session=session)
         return True
 
@@ -74,7 +76,7 @@ class _ExampleTest(pytest.Item):
         self.found.evaluate()
 
     def reportinfo(self) -> tuple[str, None, str]:
-        return self.nodeid.partition("::")[0], None, self.nodeid
+        return self.nodeid.partition("::")[0], None, self.name
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, ExampleFailed):

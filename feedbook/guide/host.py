@@ -39,13 +39,12 @@ def run_script(script: str) -> Outcome:
     return Outcome(printed.getvalue(), take_figures(), error)
 
 
-def _reset_ray_data() -> None:
+def _run_on_shared_cluster(script: str) -> Outcome:
     from ray.data import DataContext
 
-    from feedbook.ray_private import set_current_context
-
-    set_current_context(DataContext())
     gc.collect()  # Releases the blocks and actors of the last example.
+    with DataContext.current(DataContext()):
+        return run_script(script)
 
 
 def _leave_with_parent(scratch: Path) -> None:
@@ -62,12 +61,13 @@ def main(descriptor: str, scratch: str, cluster: str) -> None:
     with Connection(int(descriptor)) as parent, ExitStack() as stack:
         os.set_inheritable(parent.fileno(), False)
         if cluster == "shared":
+            # A worker takes seconds to import Ray Data, so idle ones are kept for the next example.
+            os.environ["RAY_num_workers_soft_limit"] = "6"  # noqa: SIM112
             stack.enter_context(local_ray(**SHARED_CLUSTER))
+        run = _run_on_shared_cluster if cluster == "shared" else run_script
         parent.send(None)
         while True:
-            parent.send(run_script(parent.recv()))
-            if cluster == "shared":
-                _reset_ray_data()
+            parent.send(run(parent.recv()))
 
 
 if __name__ == "__main__":

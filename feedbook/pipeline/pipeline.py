@@ -1,0 +1,194 @@
+"""The `Pipeline` class."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import ray
+from ray.data import Dataset, SaveMode
+from ray.data.block import Block
+
+from feedbook import ray_private
+from feedbook.pipeline.batches import check_batching, to_batches, to_rows
+from feedbook.pipeline.execution import Plan, Step, stream_windows
+from feedbook.pipeline.shares import Share, make_shares
+from feedbook.pipeline.summary import Recorder, Summary
+from feedbook.pipeline.windowing import WindowSize
+from feedbook.values import whole_number
+
+_DEFAULT_BLOCKS = 10
+
+
+class Pipeline:
+    """A dataset in windows and epochs. Methods return new pipelines, and each loop starts afresh.
+
+    Without `window`, the whole dataset is one window.
+
+    >>> import feedbook, ray
+    >>> dataset = ray.data.range(8, override_num_blocks=4)
+    >>> pipe = feedbook.Pipeline(dataset).window(blocks_per_window=2).repeat(2)
+    >>> for epoch in pipe.iter_epochs():
+    ...     print([[row["id"] for row in window.take_all()] for window in epoch.iter_windows()])
+    [[0, 1, 2, 3], [4, 5, 6, 7]]
+    [[0, 1, 2, 3], [4, 5, 6, 7]]
+    """
+
+    def __init__(self, ds: Dataset) -> None:
+        if not isinstance(ds, Dataset):
+            raise ValueError(f"Expected a ray.data.Dataset, not {type(ds).__name__}.")
+        self._plan = Plan(ds, WindowSize())
+        self._shared_recorder: Recorder | None = None
+
+    def window(
+        self, blocks_per_window: int | None = None, bytes_per_window: int | None = None
+    ) -> "Pipeline":
+        """Cut the dataset by blocks (10 if nothing is given) or by bytes, before any other step.
+
+        Blocks are never split. One that is over the byte budget is a window of its own.
+        """
+        if blocks_per_window is not None and bytes_per_window is not None:
+            raise ValueError("Give blocks_per_window or bytes_per_window, not both.")
+        if self._plan.steps or self._plan.size != WindowSize():
+            raise ValueError("Call window once, before any step that works on windows.")
+        if bytes_per_window is not None:
+            size = WindowSize(bytes=whole_number("bytes_per_window", bytes_per_window))
+        else:
+            blocks = _DEFAULT_BLOCKS if blocks_per_window is None else blocks_per_window
+            size = WindowSize(blocks=whole_number("blocks_per_window", blocks))
+        return self._with(size=size)
+
+    def repeat(self, times: int | None = None) -> "Pipeline":
+        """Run everything again, ``times`` in all or without end. The last repeat sets the epoch."""
+        if self._plan.epochs is None:
+            raise ValueError("This pipeline never ends, so it cannot be repeated.")
+        return self._with(
+            passes_per_epoch=self._plan.passes_per_epoch * self._plan.epochs,
+            epochs=None if times is None else whole_number("times", times),
+        )
+
+    def foreach_window(self, fn: Callable[[Dataset], Dataset]) -> "Pipeline":
+        """Replace each window with the dataset that ``fn`` makes of it, unless that is empty."""
+
+        def step(window: Dataset, *_: int) -> Dataset:
+            result = fn(window)
+            if not isinstance(result, Dataset):
+                kind = type(result).__name__
+                raise ValueError(f"The foreach_window function must return a Dataset, not {kind}.")
+            return result
+
+        return self._then(step)
+
+    def map(self, fn: Any, **options: Any) -> "Pipeline":
+        """``Dataset.map`` on each window. For actors, which start anew in each, map the dataset."""
+        return self.foreach_window(lambda window: window.map(fn, **options))
+
+    def map_batches(self, fn: Any, **options: Any) -> "Pipeline":
+        """``Dataset.map_batches`` on each window."""
+        return self.foreach_window(lambda window: window.map_batches(fn, **options))
+
+    def flat_map(self, fn: Any, **options: Any) -> "Pipeline":
+        """``Dataset.flat_map`` on each window."""
+        return self.foreach_window(lambda window: window.flat_map(fn, **options))
+
+    def filter(self, fn: Any = None, **options: Any) -> "Pipeline":
+        """``Dataset.filter`` on each window."""
+        return self.foreach_window(lambda window: window.filter(fn, **options))
+
+    def sort_each_window(self, key: str | list[str], descending: bool = False) -> "Pipeline":
+        """``Dataset.sort`` on each window."""
+        return self.foreach_window(lambda window: window.sort(key, descending=descending))
+
+    def random_shuffle_each_window(self, seed: int | None = None) -> "Pipeline":
+        """Shuffle each window. With a seed, every epoch has its own order, the same in each run."""
+        if seed is not None:
+            seed = whole_number("seed", seed, minimum=0)
+
+        def shuffle(window: Dataset, pass_number: int, number: int) -> Dataset:
+            digest = hashlib.sha256(f"{seed}/{pass_number}/{number}".encode()).digest()
+            return window.random_shuffle(seed=None if seed is None else int.from_bytes(digest[:3]))
+
+        return self._then(shuffle)
+
+    def iter_epochs(self) -> Iterator["Pipeline"]:
+        """One pipeline for each epoch. You may skip one, or leave it early."""
+        plan = self._plan
+        for epoch in count() if plan.epochs is None else range(plan.epochs):
+            if plan.epochs is None and self._recorder.known_empty:
+                return
+            one = Pipeline(plan.source)
+            one._plan, one._shared_recorder = plan.epoch(epoch), self._recorder
+            yield one
+
+    def iter_windows(self) -> Iterator[Dataset]:
+        """Each window as a materialized dataset, whose blocks live for as long as you hold it."""
+        with closing(stream_windows(self._plan, self._recorder)) as windows:
+            for blocks in windows:
+                yield ray_private.dataset_of(blocks, self._plan.context())
+
+    def iter_batches(
+        self, batch_size: int | None = 256, batch_format: str = "numpy", drop_last: bool = False
+    ) -> Iterator[Any]:
+        """Batches run on across windows, so only the last one can be short."""
+        batch_size = check_batching(batch_size, batch_format)
+        return to_batches(self._blocks(), batch_size, batch_format, drop_last)
+
+    def iter_rows(self) -> Iterator[dict[str, Any]]:
+        """Each row as a dict."""
+        return to_rows(self._blocks())
+
+    def split(self, n: int) -> list[Share]:
+        """``n`` shares of one run, for consumers in other tasks or actors. See `Share`."""
+        return make_shares(self._plan, self._recorder, whole_number("n", n))
+
+    def write_parquet(self, path: str, **options: Any) -> None:
+        """Write each window as it is ready. ``mode`` applies to the write as a whole."""
+        self._write(Dataset.write_parquet, path, options)
+
+    def write_csv(self, path: str, **options: Any) -> None:
+        """Like `write_parquet`."""
+        self._write(Dataset.write_csv, path, options)
+
+    def write_json(self, path: str, **options: Any) -> None:
+        """Like `write_parquet`."""
+        self._write(Dataset.write_json, path, options)
+
+    def summary(self) -> Summary:
+        """Window counts and sizes, estimated until they are known, with advice. Nothing runs."""
+        return self._recorder.summary()
+
+    def stats(self) -> str:
+        """`summary` as text."""
+        return str(self.summary())
+
+    @property
+    def _recorder(self) -> Recorder:
+        if self._shared_recorder is None:
+            source = ray_private.estimate_size(self._plan.source)
+            self._shared_recorder = Recorder(self._plan.size, source, bool(self._plan.steps))
+        return self._shared_recorder
+
+    def _with(self, **changes: Any) -> "Pipeline":
+        changed = Pipeline(self._plan.source)
+        changed._plan = replace(self._plan, **changes)
+        return changed
+
+    def _then(self, step: Step) -> "Pipeline":
+        return self._with(steps=(*self._plan.steps, step))
+
+    def _blocks(self) -> Iterator[Block]:
+        with closing(stream_windows(self._plan, self._recorder)) as windows:
+            for window in windows:
+                while window:  # Let go of each block once it is consumed.
+                    yield ray.get(window.pop(0).ref)
+
+    def _write(self, write: Callable[..., None], path: str, options: dict[str, Any]) -> None:
+        if self._plan.epochs is None:
+            raise ValueError("This pipeline never ends, so it cannot be written.")
+        if options.get("mode") == SaveMode.IGNORE:
+            raise ValueError('mode="ignore" cannot span windows. Use mode="error".')
+        for window in self.iter_windows():
+            write(window, path, **options)
+            options = options | {"mode": SaveMode.APPEND}

@@ -1,0 +1,63 @@
+"""Estimates the time that a job lost because resources were held by something else."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import pairwise
+
+from feedbook.profiling.measurements import Run
+
+_STALL_S = 1.0  # Shorter gaps between tasks are ordinary scheduling.
+_SLACK = 1e-6
+
+
+@dataclass(frozen=True)
+class Starvation:
+    resource: str
+    lost_s: float
+    withheld: float  # The most that was out of reach.
+    by_limit: bool  # Whether the dataset's own resource_limits withheld it.
+
+
+def worst_starvation(run: Run) -> Starvation:
+    resources = {name for operator in run.operators for name in operator.request}
+    found = [_starvation(run, name) for name in sorted(resources) if run.resources.get(name)]
+    return max(found, key=lambda one: one.lost_s, default=Starvation("CPU", 0, 0, False))
+
+
+def _starvation(run: Run, resource: str) -> Starvation:
+    """Ray reports what is free, not who holds the rest, so the others' share is inferred.
+
+    They hold what was taken before the job began, until the first moment at which less is taken.
+    They also hold everything during a stall: tasks of an operator that has run before are waiting,
+    none is running and nothing is free.
+    """
+    total = run.resources[resource]
+    beyond_limit = max(0.0, total - run.limits.get(resource, total))
+    operators = [op for op in run.operators if op.request.get(resource) and op.spans]
+    edges = [[sorted(times) for times in zip(*op.spans, strict=True)] for op in operators]
+    held, lost_s, withheld, stall_s = total, 0.0, 0.0, 0.0
+
+    for sample, following in pairwise(run.samples):
+        now, interval = sample.time_s, following.time_s - sample.time_s
+        running = [bisect_right(starts, now) - bisect_right(ends, now) for starts, ends in edges]
+        ours = sum(n * op.request[resource] for n, op in zip(running, operators, strict=True))
+        free = sample.free.get(resource, 0.0)
+        held = max(0.0, min(held, total - free - ours))
+        busy = [
+            (op, n, starts[0])
+            for op, n, (starts, _) in zip(operators, running, edges, strict=True)
+            if op.name in sample.busy_operators
+        ]
+        blocked = [
+            first_start
+            for op, n, first_start in busy
+            if free - beyond_limit < op.request[resource] - _SLACK
+            and n < min(op.max_tasks or op.tasks, op.tasks)
+        ]
+        stalled = blocked and not ours and max(blocked) < now
+        stall_s = stall_s + interval if stalled else 0.0
+        if blocked:
+            taken = total - free if stall_s > _STALL_S else max(held, beyond_limit)
+            lost_s += interval * taken / max(total - free, taken + ours, _SLACK)
+            withheld = max(withheld, taken)
+    return Starvation(resource, lost_s, withheld, 0 < withheld <= beyond_limit)

@@ -1,0 +1,20 @@
+"""Checks on numeric arguments, and wording for sizes."""
+
+from numbers import Integral
+from typing import Any
+
+
+def whole_number(name: str, value: Any, minimum: int = 1) -> int:
+    """``value`` as an int. A float counts if it is whole, because people write ``2e9``."""
+    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not is_whole or value < minimum:
+        raise ValueError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+    return int(value)
+
+
+def format_bytes(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} TB"

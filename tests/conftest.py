@@ -1,0 +1,27 @@
+import pytest
+
+from feedbook.cluster import local_ray, private_environment
+
+_environment = private_environment()
+
+
+def pytest_configure():
+    # Before collection, because Ray reads some settings when it is imported.
+    _environment.__enter__()
+
+
+def pytest_unconfigure():
+    _environment.__exit__(None, None, None)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with local_ray(num_cpus=2, object_store_memory=500 * 2**20):
+        yield
+
+
+@pytest.fixture(scope="module")
+def small_store():
+    """A cluster whose object store holds 100 MB."""
+    with local_ray(num_cpus=2, object_store_memory=100_000_000):
+        yield

@@ -1,0 +1,45 @@
+"""If one of these fails after a Ray upgrade, feedbook/ray_private.py needs to follow Ray."""
+
+import pickle
+import re
+from pathlib import Path
+
+import pyarrow as pa
+import ray
+
+import feedbook
+from feedbook import ray_private
+
+
+def test_no_other_module_imports_a_private_name():
+    modules = Path(feedbook.__file__).parent.rglob("*.py")
+    users = [m.name for m in modules if re.search(r"\bray(\.\w+)*\._[a-z]", m.read_text())]
+    assert users == ["ray_private.py"]
+
+
+def test_blocks_can_be_streamed_and_regrouped(cluster):
+    source = ray.data.range(40, override_num_blocks=4)
+    assert ray_private.estimate_size(source) == (4, 320)
+    context = source.context.copy()
+    context.execution_options.preserve_order = True
+    blocks = list(ray_private.stream_blocks(ray_private.with_context(source, context)))
+    assert [(block.rows, block.bytes) for block in blocks] == [(10, 80)] * 4
+    assert ray_private.dataset_of(blocks[2:], context).min("id") == 20
+
+
+def test_an_execution_can_be_watched_and_metered(cluster):
+    dataset, seen = ray.data.range(40, override_num_blocks=4), []
+    with ray_private.ExecutionHook(dataset.context, seen.append, meter=True) as hook:
+        dataset.take_all()
+    (operator,) = seen[0].operators()
+    assert (operator.name, operator.request["CPU"]) == ("ReadRange", 1)
+    (meter,) = operator.blocks["ReadRange"][0].task_exec_stats.custom_op_stats
+    assert meter["totals"]["rows"] == 10
+    assert seen[0].submitted_tasks() == [0]
+    assert b"feedbook" not in pickle.dumps(hook)
+    assert ray_private.spilled_bytes() == 0
+
+
+def test_rebatching():
+    blocks = [pa.table({"x": range(5)})] * 2
+    assert [len(batch) for batch in ray_private.rebatch(blocks, 4, False)] == [4, 4, 2]

@@ -4,8 +4,9 @@ PORT ?= 8000
 BIN := .venv/bin
 SITE := _build/html
 READY := .venv/.ready
+INTEROP := .venv-interop
 
-.PHONY: html venv doctest record lint unit browser test serve clean
+.PHONY: html venv doctest record lint unit browser interop test serve clean
 .NOTPARALLEL:  # Each target may start Ray, and one cluster runs at a time.
 
 html: $(READY)
@@ -35,7 +36,16 @@ unit: $(READY)
 browser: html
 	$(BIN)/pytest tests/browser
 
-test: lint unit doctest browser
+# TensorFlow gets an environment of its own, so that nothing else can come to depend on it.
+$(INTEROP)/.ready: requirements-interop.txt pyproject.toml
+	$(PYTHON) -m venv $(INTEROP)
+	$(INTEROP)/bin/pip install --disable-pip-version-check -r requirements-interop.txt -e .
+	touch $@
+
+interop: $(INTEROP)/.ready
+	$(INTEROP)/bin/pytest tests/interop
+
+test: lint unit interop doctest browser
 
 serve: $(READY)
 	test -f $(SITE)/index.html || $(MAKE) html

@@ -6,13 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from feedbook.pipeline import Pipeline
     from feedbook.profiling import Profiler, profile
+    from feedbook.retry import RetryPolicy
 
 # Each name is imported on first use, so that `import feedbook` does not load Ray.
-_HOMES = {"Pipeline": "pipeline", "Profiler": "profiling", "profile": "profiling"}
-__all__ = ["Pipeline", "Profiler", "profile"]
+_HOMES = {
+    "Pipeline": "pipeline",
+    "Profiler": "profiling",
+    "profile": "profiling",
+    "RetryPolicy": "retry",
+}
+__all__ = ["Pipeline", "Profiler", "RetryPolicy", "profile", "shards"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "shards":
+        return import_module("feedbook.shards")
     if name not in _HOMES:
         raise AttributeError(f"module 'feedbook' has no attribute {name!r}")
     return getattr(import_module(f"feedbook.{_HOMES[name]}"), name)

@@ -190,8 +190,10 @@ class _MeterFunctions(Rule):
         hooks = plan.context.custom_execution_callback_classes
         if any(isinstance(hook, ExecutionHook) and hook.meter for hook in hooks):
             for op in set(plan.dag.post_order_iter()):
-                if isinstance(op, MapOperator):
-                    function = op._map_transformer.get_transform_fns()[0]
+                if not isinstance(op, MapOperator):
+                    continue
+                function = op._map_transformer.get_transform_fns()[0]
+                if "steps" not in vars(function):  # Ray applies its rules again after fusing.
                     name = op.name.partition("->SplitBlocks")[0]
                     function.steps = _metered(type(function).steps, function, name)
         return plan

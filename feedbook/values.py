@@ -12,6 +12,10 @@ def whole_number(name: str, value: Any, minimum: int = 1) -> int:
     return int(value)
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def format_bytes(size: float) -> str:
     for unit in ("B", "kB", "MB", "GB"):
         if size < 999.5:

@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 
 from feedbook.cluster import local_ray, private_environment
@@ -25,3 +27,14 @@ def small_store():
     """A cluster whose object store holds 100 MB."""
     with local_ray(num_cpus=2, object_store_memory=100_000_000):
         yield
+
+
+@pytest.fixture
+def s3():
+    """An S3 server that can inject faults. `s3.bucket` is new and empty."""
+    from faulty_s3 import faulty_s3
+
+    with faulty_s3() as server:
+        server.bucket = f"bucket-{uuid.uuid4().hex}"
+        server.filesystem.create_dir(server.bucket)
+        yield server

@@ -3,7 +3,10 @@
 import signal
 import sys
 
+from feedbook.cli import shards
 from feedbook.cli.guide import app
+
+app.add_typer(shards.app, name="shards")
 
 
 def main() -> None:

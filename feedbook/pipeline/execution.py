@@ -1,5 +1,6 @@
 """Runs a pipeline's plan, one window ahead of its consumer."""
 
+import gc
 import logging
 import threading
 import time
@@ -9,6 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import count
 
+import ray
 from ray.data import DataContext, Dataset
 
 from feedbook import ray_private
@@ -51,7 +53,11 @@ class Plan:
 def stream_windows(plan: Plan, recorder: Recorder) -> Generator[list[StoredBlock], None, None]:
     """Yield the blocks of each window, after its steps. Closing this stops all the work."""
     producer = _Producer(plan, recorder)
-    with closing(producer.windows()) as windows, ThreadPoolExecutor(1, "feedbook-window") as thread:
+    with (
+        closing(producer),
+        closing(producer.windows()) as windows,
+        ThreadPoolExecutor(1, "feedbook-window") as thread,
+    ):
         upcoming = thread.submit(next, windows, None)
         try:
             while True:
@@ -73,6 +79,12 @@ class _Producer:
         self._plan, self._recorder = plan, recorder
         self._running: dict[str, Execution] = {}
         self._stopped = threading.Event()
+        self._uncollected_bytes = 0
+        self._garbage_limit = 0.02 * ray.cluster_resources()["object_store_memory"]
+
+    def close(self) -> None:
+        self._running.clear()
+        gc.collect()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -98,6 +110,7 @@ class _Producer:
                 window = self._apply_steps(window, pass_number, windows)
                 if self._stopped.is_set():
                     return
+                self._collect_garbage(sum(sizes) + sum(block.bytes for block in window))
                 self._recorder.add_window(sizes, window, time.perf_counter() - began)
                 for advice in self._recorder.new_advice():
                     logger.warning(advice)
@@ -107,6 +120,13 @@ class _Producer:
                 began = time.perf_counter()
         if not self._stopped.is_set():
             self._recorder.end_pass(windows)
+
+    def _collect_garbage(self, new_bytes: int) -> None:
+        """A finished execution is a reference cycle that keeps its blocks in the store."""
+        self._uncollected_bytes += new_bytes
+        if self._uncollected_bytes > self._garbage_limit:
+            self._uncollected_bytes = 0
+            gc.collect()
 
     def _source_started(self, execution: Execution) -> None:
         execution.limit_read_ahead(READ_AHEAD_BLOCKS)

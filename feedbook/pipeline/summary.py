@@ -54,7 +54,8 @@ class Summary:
             lines += [
                 f"So far: {self.windows_prepared:,} windows, {self.blocks:,} blocks, "
                 f"{self.rows:,} rows, {format_bytes(self.bytes)}",
-                f"Preparing took {self.prepare_s:.2f} s, and the consumer waited {self.wait_s:.2f} s",
+                f"Preparing took {self.prepare_s:.2f} s, "
+                f"and the consumer waited {self.wait_s:.2f} s",
             ]
         return "\n".join([*lines, *(f"Advice: {line}" for line in self.advice)])
 

@@ -1,12 +1,14 @@
 """Estimates the time that a job lost because resources were held by something else."""
 
 from bisect import bisect_right
+from collections import deque
 from dataclasses import dataclass
 from itertools import pairwise
 
 from feedbook.profiling.measurements import Run
 
 _STALL_S = 1.0  # Shorter gaps between tasks are ordinary scheduling.
+_LAG_SAMPLES = 4  # Ray's count of what is free trails the tasks, so one low sample proves nothing.
 _SLACK = 1e-6
 
 
@@ -27,7 +29,7 @@ def worst_starvation(run: Run) -> Starvation:
 def _starvation(run: Run, resource: str) -> Starvation:
     """Ray reports what is free, not who holds the rest, so the others' share is inferred.
 
-    They hold what was taken before the job began, until the first moment at which less is taken.
+    They hold what was taken before the job began, until less is taken for several samples.
     They also hold everything during a stall: tasks of an operator that has run before are waiting,
     none is running and nothing is free.
     """
@@ -36,13 +38,15 @@ def _starvation(run: Run, resource: str) -> Starvation:
     operators = [op for op in run.operators if op.request.get(resource) and op.spans]
     edges = [[sorted(times) for times in zip(*op.spans, strict=True)] for op in operators]
     held, lost_s, withheld, stall_s = total, 0.0, 0.0, 0.0
+    recently_held: deque[float] = deque(maxlen=_LAG_SAMPLES)
 
     for sample, following in pairwise(run.samples):
         now, interval = sample.time_s, following.time_s - sample.time_s
         running = [bisect_right(starts, now) - bisect_right(ends, now) for starts, ends in edges]
         ours = sum(n * op.request[resource] for n, op in zip(running, operators, strict=True))
         free = sample.free.get(resource, 0.0)
-        held = max(0.0, min(held, total - free - ours))
+        recently_held.append(total - free - ours)
+        held = max(0.0, min(held, max(recently_held)))
         busy = [
             (op, n, starts[0])
             for op, n, (starts, _) in zip(operators, running, edges, strict=True)

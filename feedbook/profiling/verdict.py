@@ -110,7 +110,8 @@ def _slow_consumer(run: Run) -> Bottleneck:
         None,
         "Your own step is the bottleneck: the data is ready before it is needed.",
         [
-            f"The loop spent {consumer.step_s:.1f} s in your step and {consumer.wait_s:.1f} s waiting."
+            f"The loop spent {consumer.step_s:.1f} s in your step "
+            f"and {consumer.wait_s:.1f} s waiting."
         ],
         "Speed up the step, move its preprocessing into map_batches, or add consumers.",
     )
@@ -154,8 +155,9 @@ def _small_blocks(run: Run, busiest: _Stage) -> Bottleneck | None:
         worst.name,
         "The blocks are too many and too small, so scheduling them costs more than the work.",
         [
-            f"{worst.name} gave {worst.blocks:,} blocks of {format_bytes(worst.bytes / worst.blocks)}"
-            f" and {1000 * worst.wall_s / worst.blocks:.1f} ms each, in {_working_s(run):.1f} s."
+            f"{worst.name} gave {worst.blocks:,} blocks "
+            f"of {format_bytes(worst.bytes / worst.blocks)} "
+            f"and {1000 * worst.wall_s / worst.blocks:.1f} ms each, in {_working_s(run):.1f} s."
         ],
         "Make fewer blocks: lower override_num_blocks, or merge small files.",
     )

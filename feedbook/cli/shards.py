@@ -1,0 +1,85 @@
+"""Commands that build and inspect shards."""
+
+from typing import Annotated
+
+import typer
+
+from feedbook.values import format_bytes, plural
+
+app = typer.Typer(help="Build, describe and verify deterministic shards.", no_args_is_help=True)
+Stored = Annotated[str, typer.Argument(help="A version folder, or a name folder for the newest.")]
+
+
+@app.command()
+def build(
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            help="A Parquet file or folder for each split, as SPLIT=PATH. PATH alone is train."
+        ),
+    ],
+    root: Annotated[str, typer.Argument(help="Shards go to ROOT/NAME/VERSION, local or s3://.")],
+    name: Annotated[str, typer.Option(help="The dataset's name.")],
+    key: Annotated[str, typer.Option(help="The column that identifies a row.")],
+    version: Annotated[str, typer.Option(help="Three numbers.")] = "1.0.0",
+    file_format: Annotated[str, typer.Option("--format", help="parquet or tfrecord.")] = "parquet",
+    num_shards: Annotated[int | None, typer.Option(help="Shards in each split.")] = None,
+    shuffle: Annotated[bool, typer.Option(help="Sort by the key's hash, or by the key.")] = True,
+) -> None:
+    """Build shards from Parquet files, on this machine and in bounded memory."""
+    from feedbook import shards
+
+    stored = shards.build(
+        _by_split(sources),
+        root,
+        name=name,
+        version=version,
+        key=key,
+        format=file_format,
+        num_shards=num_shards,
+        shuffle=shuffle,
+    )
+    info(stored.path)
+
+
+@app.command()
+def info(path: Stored) -> None:
+    """Show the splits and columns of a stored dataset."""
+    from feedbook import shards
+
+    stored = shards.open(path)
+    about = stored.manifest
+    order = "the hash of " * about.shuffle + (about.key or "the key")
+    print(f"{about.name} {about.version}: {about.format}, sorted by {order}\n{stored.path}\n")
+    for name, split in about.splits.items():
+        size, files = format_bytes(split.bytes), plural(len(split.shards), "shard")
+        print(f"{name}: {plural(sum(split.lengths), 'row')}, {size}, {files}")
+    print()
+    for field in stored.schema:
+        classes = stored.class_names.get(field.name)
+        print(f"{field.name}: {field.type}" + (f", {len(classes)} classes" if classes else ""))
+
+
+@app.command()
+def verify(path: Stored) -> None:
+    """Read every byte, and name each file that is missing or damaged."""
+    from feedbook import shards
+
+    stored = shards.open(path)
+    stored.verify()
+    lengths = [rows for split in stored.shard_lengths.values() for rows in split]
+    print(f"OK: {plural(sum(lengths), 'row')} in {plural(len(lengths), 'shard')} at {stored.path}")
+
+
+def _by_split(sources: list[str]) -> dict[str, str]:
+    from feedbook.shards.layout import SPLIT_NAME
+
+    splits: dict[str, str] = {}
+    for source in sources:
+        split, _, path = source.partition("=")
+        if not (path and SPLIT_NAME.fullmatch(split)):
+            split, path = "train", source
+        if split in splits:
+            raise ValueError(f"The split {split!r} is given twice. Name the folder of its files.")
+        splits[split] = path
+    return splits

@@ -1,0 +1,146 @@
+"""Checks the arguments of a build, and takes it from input to published version."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from feedbook.retry import RetryPolicy
+from feedbook.shards import features as feature_nodes
+from feedbook.shards import layout, sources
+from feedbook.shards.columns import common_schema, plain_schema
+from feedbook.shards.errors import ShardError, blaming
+from feedbook.shards.features import ClassLabel, Declared
+from feedbook.shards.keys import check_key_column
+from feedbook.shards.manifest import Manifest
+from feedbook.shards.progress import Progress
+from feedbook.shards.sorting import SplitSorter
+from feedbook.shards.sources import Part
+from feedbook.shards.stored import Stored
+from feedbook.shards.tfrecord.metadata import write_metadata
+from feedbook.shards.versions import publishing
+from feedbook.shards.workers import RayTasks, Threads
+from feedbook.storage import Folder, PathLike
+from feedbook.values import whole_number
+
+FORMATS = ("parquet", "tfrecord")
+
+
+def build(
+    splits: Mapping[str, Any],
+    root: PathLike,
+    *,
+    name: str,
+    version: str,
+    key: str,
+    format: str = "parquet",
+    num_shards: int | Mapping[str, int] | None = None,
+    shuffle: bool = True,
+    features: Declared | None = None,
+    filesystem: Any = None,
+    retry: RetryPolicy | None = None,
+    progress: bool = True,
+) -> Stored:
+    """Store splits in ``<root>/<name>/<version>``, whole or not at all, and open them.
+
+    Args:
+        splits: For each split, a Ray dataset, an Arrow table or a local path of Parquet files.
+            A dataset is built on its cluster, whose nodes need feedbook and must all reach
+            ``root``. The others are built in this process, without Ray.
+        root: A local path or a URI such as ``s3://bucket/data``.
+        name: A letter, then letters, digits or ``_``.
+        version: Three numbers, as in ``"1.0.0"``. One that exists is an error.
+        key: The column of integers, text or bytes that is unique within each split.
+        format: ``"parquet"`` or ``"tfrecord"``.
+        num_shards: For every split, or by split. The default aims at 64 MiB to 1 GiB each.
+        shuffle: Sort by the hash of the key. If false, sort by the key itself.
+        features: A `ClassLabel` or an `Image` for any column, or a path like ``"objects/kind"``.
+        filesystem: A pyarrow filesystem for ``root``.
+        retry: The `~feedbook.RetryPolicy` for all reading and writing.
+        progress: Print a line to standard error every 3 s.
+
+    >>> import tempfile, pyarrow as pa
+    >>> from feedbook import shards
+    >>> table = pa.table({"id": range(6), "word": list("abcdef")})
+    >>> root = tempfile.mkdtemp()
+    >>> stored = shards.build({"train": table}, root, name="abc", version="1.0.0", key="id")
+    >>> stored.read_table("train[:50%]")["word"].to_pylist()
+    ['d', 'a', 'c']
+    >>> stored.lookup("train", [4]).to_pylist()
+    [{'id': 4, 'word': 'e'}]
+    """
+    if not (isinstance(splits, Mapping) and splits):
+        raise ValueError("splits must map names to data, as in {'train': dataset}.")
+    if format not in FORMATS:
+        raise ValueError(f"format must be one of {FORMATS}, not {format!r}.")
+    layout.check_names(name, version, list(splits))
+    counts, declared = _shard_counts(num_shards, list(splits)), dict(features or {})
+    pools = {
+        split: Threads if sources.is_local(data) else RayTasks for split, data in splits.items()
+    }
+    reports = {split: Progress(f"{name} {split}", progress) for split in splits}
+    parent = Folder.at(root, filesystem, retry) / name
+
+    with publishing(parent, version) as staging:
+        work = staging / "_work"
+        work.create()
+        parts = {split: _parts(data, key, work, reports[split]) for split, data in splits.items()}
+        _check_rows(parts, counts)
+        schema = _schema(parts, key, declared, format)
+        node = feature_nodes.describe(schema, declared) if format == "tfrecord" else None
+        labels = {
+            path: list(one.names) for path, one in declared.items() if isinstance(one, ClassLabel)
+        }
+        manifest = Manifest(name, version, format, key, bool(shuffle), schema, node, labels, {})
+        built = {}
+        for split in splits:
+            sorter = SplitSorter(manifest, declared, key, split, staging, work)
+            built[split] = sorter.build(
+                parts[split], counts.get(split), pools[split](reports[split])
+            )
+        work.delete()
+        manifest = replace(manifest, splits=built)
+        manifest.write(staging)
+        if node:
+            write_metadata(staging, manifest)
+    return Stored(parent / version, set((parent / version).sizes()))
+
+
+def _shard_counts(num_shards: int | Mapping[str, int] | None, splits: list[str]) -> dict[str, int]:
+    if not isinstance(num_shards, Mapping):
+        num_shards = {} if num_shards is None else dict.fromkeys(splits, num_shards)
+    if unknown := [split for split in num_shards if split not in splits]:
+        raise ValueError(f"num_shards names {unknown[0]!r}, but the splits are {splits}.")
+    return {split: whole_number("num_shards", count) for split, count in num_shards.items()}
+
+
+def _parts(data: Any, key: str, work: Folder, progress: Progress) -> list[Part]:
+    if isinstance(data, pa.Table):
+        return sources.table_parts(data)
+    if sources.is_local(data):
+        return sources.parquet_parts(Folder.at(data, None, work.retry))
+    return [part for part in sources.dataset_parts(data, key, work, progress) if part.rows]
+
+
+def _check_rows(parts: dict[str, list[Part]], counts: dict[str, int]) -> None:
+    for split, found in parts.items():
+        if not (rows := sum(part.rows for part in found)):
+            raise ShardError(f"The split {split!r} is empty.")
+        if counts.get(split, 1) > rows:
+            raise ShardError(f"num_shards is {counts[split]}, but {split!r} has only {rows} rows.")
+
+
+def _schema(
+    parts: dict[str, list[Part]], key: str, declared: Declared, file_format: str
+) -> pa.Schema:
+    """The schema of the whole dataset, once it is clear that it can be stored."""
+    distinct = {id(part.schema): part.schema for found in parts.values() for part in found}
+    schema = common_schema(list(distinct.values()))
+    check_key_column(schema, key)
+    for field in plain_schema(schema) if file_format == "parquet" else ():
+        with blaming(f"Parquet cannot hold column {field.name!r}"):
+            pq.ParquetWriter(pa.BufferOutputStream(), pa.schema([field])).close()
+    feature_nodes.check_declared(pa.nulls(0, pa.struct(plain_schema(schema))), declared)
+    return schema

@@ -1,0 +1,66 @@
+"""Offers ranges of stored rows to Ray Data."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import pyarrow as pa
+import ray
+from ray.data import DataContext, Dataset, Datasource, ReadTask
+from ray.data.block import BlockMetadata
+
+from feedbook.shards.expressions import overlaps
+from feedbook.shards.files import GroupedFile, spans
+
+_Piece = tuple[GroupedFile, int, int, float]  # A file, rows to skip and take, and bytes a row.
+_TASK_BYTES = 32 * 2**20
+
+
+def read_pieces(pieces: list[_Piece], schema: pa.Schema) -> Dataset:
+    context = DataContext.get_current().copy()
+    context.execution_options.preserve_order = True
+    with DataContext.current(context):
+        if not pieces:
+            return ray.data.from_arrow(pa.Table.from_batches([], schema))
+        return ray.data.read_datasource(Shards(pieces, schema))
+
+
+class Shards(Datasource):
+    def __init__(self, pieces: list[_Piece], schema: pa.Schema) -> None:
+        super().__init__()
+        self._pieces, self._schema = pieces, schema
+
+    def estimate_inmemory_data_size(self) -> int:
+        return int(sum(take * row_bytes for _, _, take, row_bytes in self._pieces))
+
+    def get_read_tasks(
+        self, parallelism: int, per_task_row_limit: int | None = None, data_context: Any = None
+    ) -> list[ReadTask]:
+        """Tasks of about 32 MB, whatever the cluster, so that the blocks are the same anywhere."""
+        tasks = []
+        for file, skip, take, row_bytes in self._pieces:
+            # The row count is left unknown: count() would trust it, and miss a damaged file.
+            for first, rows in _task_ranges(file.shard.group_rows, skip, take, row_bytes):
+                about = BlockMetadata(None, int(rows * row_bytes), None, input_files=[file.path])
+                read = partial(_read, file, first, rows, row_bytes, self._schema)
+                tasks.append(ReadTask(read, about, self._schema, per_task_row_limit))
+        return tasks
+
+
+def _task_ranges(
+    group_rows: list[int], skip: int, take: int, row_bytes: float
+) -> list[tuple[int, int]]:
+    """Cut between groups. A file from TFDS has no known groups, and is one task."""
+    takes = [rows for _, _, rows in overlaps(group_rows, skip, skip + take)] or [take]
+    step = math.ceil(len(takes) / math.ceil(take * row_bytes / _TASK_BYTES))
+    edges = [skip + sum(takes[:index]) for index in range(0, len(takes) + step, step)]
+    return [(start, stop - start) for start, stop in pairwise(edges)]
+
+
+def _read(
+    file: GroupedFile, skip: int, take: int, row_bytes: float, schema: pa.Schema
+) -> Iterator[pa.Table]:
+    for groups, span_skip, span_take in spans(file.group_rows, skip, take, row_bytes):
+        yield file.read(groups, schema).slice(span_skip, span_take)

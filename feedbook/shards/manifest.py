@@ -1,0 +1,87 @@
+"""The file that lists a version's schema, shards and checksums."""
+
+import base64
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from feedbook.shards.errors import ShardError, blaming
+from feedbook.storage import Folder
+
+MANIFEST = "_feedbook.json"  # Readers of Parquet folders skip names that start with "_".
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One file. For a shard that TFDS wrote, only the name and the rows are known.
+
+    Attributes:
+        group_rows: Rows in each group, which is the unit of reading.
+        group_bytes: For TFRecord, each group's size in the file.
+        group_firsts: For Parquet, each group's first sort position, in hex.
+        checksums: CRC-32C of each TFRecord group, or of each Parquet column chunk and the footer.
+    """
+
+    file: str
+    rows: int
+    bytes: int | None = None
+    crc32c: int | None = None
+    group_rows: list[int] = field(default_factory=list)
+    group_bytes: list[int] = field(default_factory=list)
+    group_firsts: list[str] = field(default_factory=list)
+    checksums: list[int] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if PurePosixPath(self.file).is_absolute() or ".." in PurePosixPath(self.file).parts:
+            raise ShardError(f"the shard {self.file!r} is outside the dataset's folder.")
+        if self.rows < 0 or (self.bytes is not None and self.rows != sum(self.group_rows)):
+            raise ShardError(f"{self.file} cannot have {self.rows} rows.")
+
+
+@dataclass(frozen=True)
+class Split:
+    bytes: int  # Of the values, or of the serialized examples.
+    shards: list[Shard]
+
+    @property
+    def lengths(self) -> list[int]:
+        return [shard.rows for shard in self.shards]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    version: str
+    format: str
+    key: str | None
+    shuffle: bool
+    schema: pa.Schema
+    features: dict[str, Any] | None  # TFDS's description, where rows are serialized examples.
+    class_names: dict[str, list[str]]
+    splits: dict[str, Split]
+
+    def write(self, folder: Folder) -> None:
+        fields = {"format_version": FORMAT_VERSION, **asdict(self)}
+        fields["schema"] = base64.b64encode(self.schema.serialize()).decode()
+        folder.write(MANIFEST, json.dumps(fields, separators=(",", ":")).encode())
+
+    @classmethod
+    def read(cls, folder: Folder) -> "Manifest":
+        with blaming(folder.path(MANIFEST)):
+            fields = read_json(folder, MANIFEST)
+            if (found := fields.pop("format_version")) != FORMAT_VERSION:
+                raise ShardError(f"its format version is {found}. Upgrade feedbook to read it.")
+            fields["schema"] = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(fields["schema"])))
+            fields["splits"] = {
+                name: Split(split["bytes"], [Shard(**shard) for shard in split["shards"]])
+                for name, split in fields["splits"].items()
+            }
+            return cls(**fields)
+
+
+def read_json(folder: Folder, name: str) -> Any:
+    return json.loads(folder.read(name).to_pybytes())

@@ -1,0 +1,175 @@
+"""Opens a stored version, and reads rows from it."""
+
+import os
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from feedbook.retry import RetryPolicy
+from feedbook.shards import keys as key_order
+from feedbook.shards.columns import conform_table, plain_schema
+from feedbook.shards.errors import ShardError
+from feedbook.shards.expressions import resolve
+from feedbook.shards.files import GroupedFile, spans
+from feedbook.shards.manifest import MANIFEST, Manifest
+from feedbook.shards.parquet_file import ParquetFile
+from feedbook.shards.parquet_folder import chosen_columns
+from feedbook.shards.tfrecord.file import ExampleParquetFile, TFRecordFile
+from feedbook.shards.tfrecord.metadata import read_metadata
+from feedbook.shards.versions import find_version
+from feedbook.storage import Folder, PathLike
+
+if TYPE_CHECKING:
+    from ray.data import Dataset
+
+
+def open(path: PathLike, *, filesystem: Any = None, retry: RetryPolicy | None = None) -> "Stored":
+    """Open a version folder, or the highest version in a name folder, from feedbook or TFDS.
+
+    Args:
+        path: A local path, or a URI such as ``s3://bucket/data/digits``.
+        filesystem: A pyarrow filesystem, if the path alone does not say enough.
+        retry: The `~feedbook.RetryPolicy` for all reading.
+    """
+    folder = Folder.at(path, filesystem, retry)
+    if not (found := find_version(folder)):
+        raise ShardError(f"There is no stored dataset at {folder.base}. Give <root>/<name>.")
+    return Stored(*found)
+
+
+class Stored:
+    """One version of a dataset. All reading verifies checksums.
+
+    Attributes:
+        path: The version's folder.
+        schema: The Arrow schema of the rows.
+        shard_lengths: For each split, the rows in each of its shards.
+        class_names: For each class label column, the names that it indexes.
+    """
+
+    def __init__(self, folder: Folder, names: set[str]) -> None:
+        manifest = Manifest.read(folder) if MANIFEST in names else read_metadata(folder, names)
+        self.manifest, self.path, self.schema = manifest, folder.location, manifest.schema
+        self.shard_lengths = {name: split.lengths for name, split in manifest.splits.items()}
+        self.class_names = manifest.class_names
+        self._folder = folder
+        self._files: dict[tuple[str, int], GroupedFile] = {}
+
+    def __repr__(self) -> str:
+        rows = {name: sum(lengths) for name, lengths in self.shard_lengths.items()}
+        return f"Stored({self.manifest.name} {self.manifest.version}, {rows})"
+
+    def read(
+        self, expr: str, columns: Sequence[str] | None = None, rounding: str = "closest"
+    ) -> "Dataset":
+        """The rows of a split expression as a Ray dataset, in stored order."""
+        from feedbook.shards.datasource import read_pieces
+
+        return read_pieces(self.pieces(expr, rounding), self.schema_of(columns))
+
+    def read_table(
+        self, expr: str, columns: Sequence[str] | None = None, rounding: str = "closest"
+    ) -> pa.Table:
+        """The same rows as an Arrow table, without Ray."""
+        schema = self.schema_of(columns)
+        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
+            reads = [
+                (threads.submit(file.read, groups, schema), span_skip, span_take)
+                for file, skip, take, row_bytes in self.pieces(expr, rounding)
+                for groups, span_skip, span_take in spans(file.group_rows, skip, take, row_bytes)
+            ]
+            try:
+                tables = [read.result().slice(skip, take) for read, skip, take in reads]
+            finally:
+                threads.shutdown(cancel_futures=True)
+        return pa.concat_tables(tables) if tables else pa.Table.from_batches([], schema)
+
+    def lookup(
+        self,
+        split: str,
+        keys: Iterable[Any],
+        columns: Sequence[str] | None = None,
+        skip_missing: bool = False,
+    ) -> pa.Table:
+        """The rows with these keys, in the order asked. It reads one row group for each at most."""
+        manifest, schema = self.manifest, self.schema_of(columns)
+        if manifest.format != "parquet" or manifest.key is None:
+            raise ShardError("lookup needs Parquet shards that feedbook built.")
+        if split not in manifest.splits:
+            raise ShardError(f"There is no split {split!r}, only {list(manifest.splits)}.")
+        if isinstance(keys, str | bytes) or not isinstance(keys, Iterable):
+            raise ShardError(f"keys must be a list of keys, such as [{keys!r}].")
+        keys = keys.to_pylist() if isinstance(keys, pa.Array | pa.ChunkedArray) else list(keys)
+        wanted = [key_order.position(split, key, manifest.shuffle) for key in keys]
+        needed = plain_schema(self.schema_of([*schema.names, manifest.key]))
+        found = self._find(split, set(wanted), needed)
+        missing = [key for key, place in zip(keys, wanted, strict=True) if place not in found]
+        if missing and not skip_missing:
+            raise ShardError(f"The split {split!r} has no key {missing[0]!r}.")
+        rows = [found[place] for place in wanted if place in found]
+        return conform_table(pa.Table.from_batches(rows, needed).combine_chunks(), schema)
+
+    def verify(self) -> None:
+        """Read every byte, and raise a `ShardError` that names each file that is not as built."""
+        problems = []
+        for split, lengths in self.shard_lengths.items():
+            for index in range(len(lengths)):
+                try:
+                    self._file(split, index).verify(self.schema, self._row_bytes(split))
+                except ShardError as problem:
+                    problems.append(str(problem))
+        if problems:
+            raise ShardError("\n".join(problems))
+
+    def schema_of(self, columns: Sequence[str] | None) -> pa.Schema:
+        fields = map(self.schema.field, chosen_columns(columns, self.schema.names))
+        return pa.schema(fields, self.schema.metadata)
+
+    def pieces(
+        self, expr: str, rounding: str = "closest"
+    ) -> list[tuple[GroupedFile, int, int, float]]:
+        return [
+            (self._file(split, index), skip, take, self._row_bytes(split))
+            for split, index, skip, take in resolve(expr, self.shard_lengths, rounding)
+        ]
+
+    def _row_bytes(self, split: str) -> float:
+        return max(16.0, self.manifest.splits[split].bytes / max(1, sum(self.shard_lengths[split])))
+
+    def _file(self, split: str, index: int) -> GroupedFile:
+        if (split, index) not in self._files:
+            shard, node = self.manifest.splits[split].shards[index], self.manifest.features
+            reader = TFRecordFile if self.manifest.format == "tfrecord" else ExampleParquetFile
+            self._files[split, index] = (
+                reader(self._folder, shard, node) if node else ParquetFile(self._folder, shard)
+            )
+        return self._files[split, index]
+
+    def _find(
+        self, split: str, wanted: set[bytes], schema: pa.Schema
+    ) -> dict[bytes, pa.RecordBatch]:
+        shards, shuffle = self.manifest.splits[split].shards, self.manifest.shuffle
+        by_group = defaultdict(list)
+        for place in wanted:  # Hex sorts as the bytes do.
+            index = bisect_right(shards, place.hex(), key=lambda shard: shard.group_firsts[0]) - 1
+            if index >= 0:
+                by_group[index, bisect_right(shards[index].group_firsts, place.hex()) - 1].append(
+                    place
+                )
+
+        def place_of(key: pa.Scalar) -> bytes:
+            return key_order.position(split, key.as_py(), shuffle)
+
+        found = {}
+        for (index, group), places in sorted(by_group.items()):
+            table = self._file(split, index).read(range(group, group + 1), schema)
+            column = table[self.manifest.key]
+            for place in places:
+                row = bisect_left(column, place, key=place_of)
+                if row < len(table) and place_of(column[row]) == place:
+                    (found[place],) = table.take([row]).to_batches()
+        return found

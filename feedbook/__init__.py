@@ -4,18 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from feedbook import shards
+    from feedbook.loader import Loader
+    from feedbook.loader.ray_train import DataConfig, get_dataset_shard
     from feedbook.pipeline import Pipeline
     from feedbook.profiling import Profiler, profile
     from feedbook.retry import RetryPolicy
 
 # Each name is imported on first use, so that `import feedbook` does not load Ray.
 _HOMES = {
+    "DataConfig": "loader.ray_train",
+    "Loader": "loader",
     "Pipeline": "pipeline",
     "Profiler": "profiling",
-    "profile": "profiling",
     "RetryPolicy": "retry",
+    "get_dataset_shard": "loader.ray_train",
+    "profile": "profiling",
 }
-__all__ = ["Pipeline", "Profiler", "RetryPolicy", "profile", "shards"]
+__all__ = [
+    "DataConfig",
+    "Loader",
+    "Pipeline",
+    "Profiler",
+    "RetryPolicy",
+    "get_dataset_shard",
+    "profile",
+    "shards",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -87,6 +87,13 @@ def spilled_bytes() -> int:
     return get_memory_info_reply(global_state).store_stats.spilled_bytes_total
 
 
+def train_datasets() -> list[str]:
+    """Within a worker of Ray Train, the names of the trainer's datasets."""
+    from ray.train.v2._internal.execution.context import get_train_context
+
+    return sorted(get_train_context().dataset_shard_provider._dataset_names)
+
+
 # Running executions
 
 

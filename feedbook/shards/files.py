@@ -51,6 +51,14 @@ class GroupedFile(ABC):
         for groups, _, _ in spans(self.group_rows, 0, self.shard.rows, row_bytes):
             self.read(groups, schema)
 
+    def fingerprint(self) -> list[int]:
+        """Numbers that change with the content. A file from TFDS ends in a record's checksum."""
+        if self.shard.crc32c is not None:
+            return [self.shard.rows, self.shard.crc32c]
+        with blaming(self.path):
+            size = self._checked_size()
+            return [size, crc32c(self.folder.read(self.shard.file, max(0, size - 4096)))]
+
     def _checked_size(self) -> int:
         size = self.folder.size(self.shard.file)
         if size is None:

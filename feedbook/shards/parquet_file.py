@@ -55,8 +55,9 @@ class ParquetFile(GroupedFile):
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         return [sum(map(_decoded_size, map(g.column, range(g.num_columns)))) for g in groups]
 
-    def footer_checksum(self) -> int:
-        return crc32c(self._footer[0])
+    def fingerprint(self) -> list[int]:
+        """Without a manifest the footer stands for the file, with each chunk's size and range."""
+        return super().fingerprint() if self.shard.checksums else [crc32c(self._footer[0])]
 
     @cached_property
     def _footer_rows(self) -> list[int]:

@@ -56,7 +56,7 @@ class Stored:
         self.manifest, self.path, self.schema = manifest, folder.location, manifest.schema
         self.shard_lengths = {name: split.lengths for name, split in manifest.splits.items()}
         self.class_names = manifest.class_names
-        self._folder = folder
+        self.folder = folder
         self._files: dict[tuple[str, int], GroupedFile] = {}
 
     def __repr__(self) -> str:
@@ -145,7 +145,7 @@ class Stored:
             shard, node = self.manifest.splits[split].shards[index], self.manifest.features
             reader = TFRecordFile if self.manifest.format == "tfrecord" else ExampleParquetFile
             self._files[split, index] = (
-                reader(self._folder, shard, node) if node else ParquetFile(self._folder, shard)
+                reader(self.folder, shard, node) if node else ParquetFile(self.folder, shard)
             )
         return self._files[split, index]
 

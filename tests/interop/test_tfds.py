@@ -48,6 +48,7 @@ def comparable(row):
     return row
 
 
+@tfds.core.registered.skip_registration()
 def build_with_tfds(root, features, splits, num_shards=None, file_format="tfrecord", **info):
     class Demo(tfds.core.GeneratorBasedBuilder):
         VERSION = tfds.core.Version("1.0.0")
@@ -62,8 +63,7 @@ def build_with_tfds(root, features, splits, num_shards=None, file_format="tfreco
         def _generate_examples(self, rows):
             yield from ((row["id"], row) for row in rows)
 
-    with tfds.core.registered.skip_registering():
-        builder = Demo(data_dir=root, file_format=file_format)
+    builder = Demo(data_dir=root, file_format=file_format)
     config = tfds.download.DownloadConfig(try_download_gcs=False, num_shards=num_shards)
     builder.download_and_prepare(download_config=config)
     return builder
@@ -114,7 +114,7 @@ def test_we_read_every_feature_that_tfds_writes(tmp_path):
             "packed": np.full((1 + i % 2, 1 + i % 3), i, np.uint8),
             "pair": ["a", str(i)],
             "ragged": [list(range(j)) for j in range(i % 4)],
-            "objects": [{"kind": j, "box": F.BBox(0, 0, 0.5, 1)} for j in range(i % 3)],
+            "objects": [{"kind": j, "box": F.BBox(0.0, 0.0, 0.5, 1.0)} for j in range(i % 3)],
             "snake_case": {"inner_name": i},
         }
         for i in range(30)

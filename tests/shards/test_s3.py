@@ -15,8 +15,8 @@ def test_a_round_trip_by_uri(s3, file_format):
     assert ids(shards.open(f"s3://{s3.bucket}/my data/demo", filesystem=s3.filesystem)) == ids(
         stored
     )
-    assert stored._folder.sizes().keys() >= {"_feedbook.json"}
-    assert list((stored._folder / "..").sizes()) == ["1.0.0"]
+    assert stored.folder.sizes().keys() >= {"_feedbook.json"}
+    assert list((stored.folder / "..").sizes()) == ["1.0.0"]
     with pytest.raises(ValueError, match="already exists"):
         build(s3.uri(f"{s3.bucket}/my data"), rows(5))
 
@@ -58,7 +58,7 @@ def test_a_build_that_dies_while_publishing_is_invisible_and_can_be_rerun(s3, fi
         shards.open(s3.uri(f"{s3.bucket}/demo"))
     stored = build(s3.bucket, rows(40), **options)
     assert len(ids(stored)) == 40
-    assert not [name for name in stored._folder.sizes() if "00003" in name or "copying" in name]
+    assert not [name for name in stored.folder.sizes() if "00003" in name or "copying" in name]
 
 
 def test_the_policy_extends_rays_list():

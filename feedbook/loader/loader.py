@@ -1,0 +1,199 @@
+"""The `Loader` class."""
+
+import copy
+import os
+import weakref
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from feedbook.loader import order, state
+from feedbook.loader.arrays import to_tensors
+from feedbook.loader.prefetch import Batch, stream_batches, template_of
+from feedbook.loader.ranks import find_rank
+from feedbook.loader.source import open_source
+from feedbook.retry import RetryPolicy
+from feedbook.shards.stored import Stored
+from feedbook.storage import Folder, PathLike
+from feedbook.values import format_bytes, whole_number
+
+
+class Loader:
+    """Shuffled batches that resume exactly, on any number of workers.
+
+    A loop gives the rest of the current epoch, and the next loop gives the next epoch. Every rank
+    takes ``len(loader)`` steps. A rank with no rows in a batch gets arrays of length 0.
+
+    Args:
+        path: Shards in either format, or plain Parquet (a folder or a file), local or on S3.
+        split: Any split expression. The default is ``"train"``, or the only split.
+        global_batch_size: Rows in a step, over all ranks. Their shares differ by one row at most.
+        seed: Together with the epoch, it fixes the order.
+        rank: Like ``world_size``, it is taken from Ray Train or ``torchrun`` if not given.
+        world_size: The number of ranks.
+        columns: The columns to read. They do not affect the order.
+        drop_last: Leave out the short last batch.
+        transform: Called as ``transform(batch, rng)`` in the prefetch threads, and what it returns
+            is handed out. ``rng`` is a NumPy generator, fixed by seed, epoch, step and rank.
+        device: Give Torch tensors on this device, such as ``"cpu"`` or ``"cuda"``.
+        buffer_bytes: The most that the row groups in use may take. Each rank holds about its share
+            of that. A smaller buffer mixes fewer groups, and so can change the order.
+        threads: For reading, and again for the transform. The default is the cores, from 2 to 8.
+        filesystem: A pyarrow filesystem for ``path``.
+        retry: The `RetryPolicy` for all reading.
+
+    >>> import tempfile, feedbook, pyarrow as pa
+    >>> splits, root = {"train": pa.table({"id": range(10)})}, tempfile.mkdtemp()
+    >>> path = feedbook.shards.build(splits, root, name="ten", version="1.0.0", key="id").path
+    >>> loader = feedbook.Loader(path, global_batch_size=4, seed=0)
+    >>> batches = iter(loader)
+    >>> first, saved = next(batches), loader.state_dict()
+    >>> [batch["id"].tolist() for batch in batches]
+    [[2, 3, 0, 8], [1, 5]]
+    >>> for rank in range(2):
+    ...     resumed = feedbook.Loader(path, global_batch_size=4, seed=0, rank=rank, world_size=2)
+    ...     resumed.load_state_dict(saved)
+    ...     print([batch["id"].tolist() for batch in resumed])
+    [[2, 3], [1]]
+    [[0, 8], [5]]
+    """
+
+    def __init__(
+        self,
+        path: PathLike | Stored,
+        split: str | None = None,
+        *,
+        global_batch_size: int,
+        seed: int,
+        rank: int | None = None,
+        world_size: int | None = None,
+        columns: Sequence[str] | None = None,
+        drop_last: bool = False,
+        transform: Callable[[Batch, np.random.Generator], Any] | None = None,
+        device: Any = None,
+        buffer_bytes: int = 2**30,
+        threads: int | None = None,
+        filesystem: Any = None,
+        retry: RetryPolicy | None = None,
+    ) -> None:
+        self.global_batch_size = whole_number("global_batch_size", global_batch_size)
+        self.seed, self.drop_last = whole_number("seed", seed, minimum=0), bool(drop_last)
+        if self.seed >= 2**128:
+            raise ValueError("seed must be below 2**128.")
+        if not (transform is None or callable(transform)):
+            raise ValueError(
+                f"transform must be a function of a batch and a generator, not {transform!r}."
+            )
+        self.rank, self.world_size = find_rank(rank, world_size)
+        self._transform, self._device = transform, device
+        self._threads = threads if threads is None else whole_number("threads", threads)
+        folder = path.folder if isinstance(path, Stored) else Folder.at(path, filesystem, retry)
+        self._source = open_source(folder, split, columns)
+        self._group_rows = [group.rows for group in self._source.groups]
+        if not self._group_rows:
+            raise ValueError(f"There are no rows to load in {split or folder.base!r}.")
+        self._lanes = self._count_lanes(whole_number("buffer_bytes", buffer_bytes))
+        self._epoch, self._step, self._just_restored = 0, 0, False
+        self._loop: weakref.ref[Generator[Any, None, None]] | None = None
+
+    @property
+    def epoch(self) -> int:
+        """The epoch that the next loop gives the rest of."""
+        return self._epoch
+
+    def __len__(self) -> int:
+        """The steps in a whole epoch."""
+        return order.step_count(sum(self._group_rows), self.global_batch_size, self.drop_last)
+
+    def __iter__(self) -> Iterator[Any]:
+        self.close()
+        loop = self._rest_of_epoch()
+        self._loop = weakref.ref(loop)
+        return loop
+
+    def set_epoch(self, epoch: int) -> None:
+        """Go to the start of an epoch, unless a state from within that epoch was just loaded."""
+        epoch = whole_number("epoch", epoch, minimum=0)
+        if not (self._just_restored and epoch == self._epoch):
+            self.close()
+            self._epoch, self._step, self._just_restored = epoch, 0, False
+
+    def state_dict(self) -> dict[str, Any]:
+        """The position after the last batch that was handed out, the same on every rank."""
+        return state.write_state(self._settings(), self._epoch, self._step)
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Continue from a state that any rank of any world size gave. Nothing is replayed."""
+        position = state.read_state(state_dict, self._settings(), len(self))
+        self.close()
+        (self._epoch, self._step), self._just_restored = position, True
+
+    def close(self) -> None:
+        """End the current loop and its threads. Leaving a ``for`` loop does this by itself."""
+        if self._loop and (loop := self._loop()):
+            loop.close()
+
+    def for_rank(self, rank: int, world_size: int) -> "Loader":
+        """A copy for another worker, at the same position."""
+        other = copy.copy(self)
+        other.rank, other.world_size = find_rank(rank, world_size)
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_loop": None}
+
+    def _count_lanes(self, buffer_bytes: int) -> int:
+        groups = self._source.groups
+        if lanes := order.lane_count([group.bytes for group in groups], buffer_bytes):
+            return lanes
+        largest = max(groups, key=lambda group: group.bytes)
+        raise ValueError(
+            f"{largest.file.path} has a row group of {format_bytes(largest.bytes)}, and "
+            f"buffer_bytes must hold {order.GROUPS_PER_LANE}. Raise it, or write smaller groups."
+        )
+
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "data": self._source.data_fingerprint,
+            "split": self._source.split_fingerprint,
+            "seed": self.seed,
+            "global_batch_size": self.global_batch_size,
+            "drop_last": self.drop_last,
+            "lanes": self._lanes,
+        }
+
+    def _rest_of_epoch(self) -> Generator[Any, None, None]:
+        shape = self._group_rows, self.global_batch_size, self._lanes
+        epoch_order = order.EpochOrder(*shape, self.seed, self._epoch, self.rank, self.world_size)
+        threads = self._threads or min(8, max(2, os.cpu_count() or 1))
+        steps, finish = range(self._step, len(self)), self._finisher(self._epoch)
+        with closing(stream_batches(self._source, epoch_order, steps, finish, threads)) as batches:
+            for batch in batches:
+                self._step, self._just_restored = self._step + 1, False
+                yield batch
+        self._epoch, self._step, self._just_restored = self._epoch + 1, 0, False
+
+    def _finisher(self, epoch: int) -> Callable[[int, Batch], Any] | None:
+        transform, device, template = (
+            self._transform,
+            self._device,
+            template_of(self._source.schema),
+        )
+        if device is not None:
+            import torch
+
+            # "cuda" means the current GPU of this thread, which the prefetch threads do not share.
+            device = torch.empty(0, device=device).device
+        elif transform is None:
+            return None
+
+        def finish(step: int, batch: Batch) -> Any:
+            if transform:
+                batch = transform(
+                    batch, order.transform_generator(self.seed, epoch, step, self.rank)
+                )
+            return batch if device is None else to_tensors(batch, template, device)
+
+        return finish

@@ -1,0 +1,45 @@
+"""The order, as a pure function, on seeded random shapes."""
+
+import random
+
+import numpy as np
+
+from feedbook.loader.order import EpochOrder, lane_count, step_count
+
+
+def batches(group_rows, size, lanes, epoch=0, rank=0, world_size=1):
+    order = EpochOrder(group_rows, size, lanes, 7, epoch, rank, world_size)
+    firsts = np.cumsum([0, *group_rows])[order.groups]
+    rows = [first + order.row_order(slot) for slot, first in enumerate(firsts)]
+    found = []
+    for step in range(step_count(sum(group_rows), size, False)):
+        (slots,), (places,) = order.locate(range(step, step + 1))
+        assert set(slots) <= {slot for lane in order.remaining(step) for slot in lane}
+        found.append([int(rows[slot][place]) for slot, place in zip(slots, places, strict=True)])
+    return found
+
+
+def test_ranks_join_to_one_sequence_that_has_every_row_once():
+    rng = random.Random(0)
+    for _ in range(100):
+        shape = (
+            [rng.randint(1, 30) for _ in range(rng.randint(1, 12))],
+            rng.randint(1, 70),
+            2 ** rng.randrange(7),
+        )
+        whole, world_size = batches(*shape), rng.randint(2, 9)
+        assert sorted(row for batch in whole for row in batch) == list(range(sum(shape[0])))
+        assert {len(batch) for batch in whole[:-1]} <= {shape[1]}
+        ranks = [batches(*shape, rank=rank, world_size=world_size) for rank in range(world_size)]
+        for batch, parts in zip(whole, zip(*ranks, strict=True), strict=True):
+            assert [row for part in parts for row in part] == batch
+            assert max(map(len, parts)) - min(map(len, parts)) <= 1 and parts[0]
+
+
+def test_the_order_of_format_version_1_never_changes():
+    assert batches([4, 3, 5], 5, 4, epoch=2) == [[3, 2, 9, 8, 4], [1, 0, 11, 7, 6], [10, 5]]
+
+
+def test_lanes_fit_the_buffer():
+    assert lane_count([10] * 1000, 10_000) == lane_count([10] * 1000, 1920) == 64
+    assert [lane_count([10] * 1000, size) for size in (1919, 100, 30, 29)] == [32, 2, 1, 0]

@@ -1,12 +1,17 @@
-# PAGE=memory narrows html, doctest and record to one page.
+# PAGE=memory narrows html, doctest and record to one page. CASES="sort 'chaos*'" narrows bench.
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 SITE := _build/html
 READY := .venv/.ready
 INTEROP := .venv-interop
+PEERS := .venv-peers
+INSTALL := -m pip install --disable-pip-version-check
+BENCH := INTEROP_PYTHON="$(CURDIR)/$(INTEROP)/bin/python" PEERS_PYTHON="$(CURDIR)/$(PEERS)/bin/python" \
+	$(BIN)/feedbook bench run --logs _build/bench-logs
+RESULTS ?= _build/bench-results.json
 
-.PHONY: html venv doctest record lint unit browser interop test serve clean
+.PHONY: html venv doctest record lint unit browser interop bench bench-ci guide test serve clean
 .NOTPARALLEL:  # Each target may start Ray, and one cluster runs at a time.
 
 html: $(READY)
@@ -16,7 +21,20 @@ venv: $(READY)
 
 $(READY): requirements-docs.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --disable-pip-version-check -r requirements-docs.txt -e ".[docs,dev]"
+	$(BIN)/python $(INSTALL) -r requirements-docs.txt -e ".[docs,dev]"
+	$(BIN)/feedbook fetch
+	touch $@
+
+# TensorFlow and the peers get environments of their own, so that nothing comes to depend on them.
+$(INTEROP)/.ready: requirements-interop.txt pyproject.toml
+	$(PYTHON) -m venv $(INTEROP)
+	$(INTEROP)/bin/python $(INSTALL) -r requirements-interop.txt -e .
+	touch $@
+
+$(PEERS)/.ready: requirements-peers.txt pyproject.toml
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python $(INSTALL) -r requirements-peers.txt -e .
+	$(PEERS)/bin/python $(INSTALL) --no-deps litdata==0.2.76 daft==0.7.26
 	touch $@
 
 doctest: $(READY)
@@ -36,16 +54,21 @@ unit: $(READY)
 browser: html
 	$(BIN)/pytest tests/browser
 
-# TensorFlow gets an environment of its own, so that nothing else can come to depend on it.
-$(INTEROP)/.ready: requirements-interop.txt pyproject.toml
-	$(PYTHON) -m venv $(INTEROP)
-	$(INTEROP)/bin/pip install --disable-pip-version-check -r requirements-interop.txt -e .
-	touch $@
-
 interop: $(INTEROP)/.ready
 	$(INTEROP)/bin/pytest tests/interop
 
-test: lint unit interop doctest browser
+bench: $(READY) $(INTEROP)/.ready $(PEERS)/.ready
+	$(BENCH) --output "$(RESULTS)" $(CASES)
+
+bench-ci: $(READY) $(INTEROP)/.ready
+	$(BENCH) --output _build/bench-ci.json --frequency ci --scale 0.05 --repeats 1
+
+# The Sybil run, the site built from that same run, and the browser tests.
+guide: $(READY)
+	$(BIN)/feedbook check --site $(SITE)
+	$(BIN)/pytest tests/browser
+
+test: lint unit interop bench-ci guide
 
 serve: $(READY)
 	test -f $(SITE)/index.html || $(MAKE) html

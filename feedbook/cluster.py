@@ -2,8 +2,9 @@
 
 import os
 import site
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 _OFFLINE = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, this binds Ray to 127.0.0.1.
+    "GLOO_SOCKET_IFNAME": "lo",
     "NO_GCE_CHECK": "true",
     "DO_NOT_TRACK": "1",
     "DAFT_ANALYTICS_ENABLED": "0",
@@ -46,7 +48,13 @@ def private_env(scratch: Path) -> dict[str, str]:
     }
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
     folders = {"HOME": str(scratch), "RAY_TMPDIR": str(scratch), "TMPDIR": str(scratch)}
-    return defaults | inherited | _OFFLINE | _QUIET | folders
+    return defaults | with_own_programs(inherited) | _OFFLINE | _QUIET | folders
+
+
+def with_own_programs(environment: Mapping[str, str]) -> dict[str, str]:
+    """Put this Python and its scripts on the PATH, as activating its environment would."""
+    folders = [str(Path(sys.executable).parent), environment.get("PATH", os.defpath)]
+    return {**environment, "PATH": os.pathsep.join(folders)}
 
 
 @contextmanager

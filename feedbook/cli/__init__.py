@@ -3,10 +3,11 @@
 import signal
 import sys
 
-from feedbook.cli import shards
+from feedbook.cli import bench, shards
 from feedbook.cli.guide import app
 
 app.add_typer(shards.app, name="shards")
+app.add_typer(bench.app, name="bench")
 
 
 def main() -> None:

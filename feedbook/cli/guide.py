@@ -1,14 +1,15 @@
 """Commands that build, check and copy from the guide."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from feedbook.cli.extras import require_docs_extra
 from feedbook.guide.batch import record_all
 from feedbook.guide.catalog import Guide, GuideError
-from feedbook.guide.runner import DEFAULT_TIMEOUT_S
+from feedbook.guide.models import fetch_models
+from feedbook.guide.runner import DEFAULT_TIMEOUT_S, Runner
 
 app = typer.Typer(
     help="The handbook for feeding models with Ray Data, in which every example runs.",
@@ -17,7 +18,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-_DOCS_MODULES = ["sphinx", "myst_nb", "sphinx_book_theme", "sybil", "pytest", "sklearn"]
 Selection = Annotated[str | None, typer.Argument(help="A page, or one chapter/example.")]
 Timeout = Annotated[
     float, typer.Option(min=1, envvar="FEEDBOOK_TIMEOUT", help="Seconds that an example may take.")
@@ -31,7 +31,7 @@ def build(
     timeout: Timeout = DEFAULT_TIMEOUT_S,
 ) -> None:
     """Run the examples and build the site from what they print and draw."""
-    _require_docs_extra()
+    require_docs_extra()
     from feedbook.guide.site import build_site
 
     build_site(Guide.find(), directory, page, timeout)
@@ -43,19 +43,34 @@ def check(
     page: Selection = None,
     timeout: Timeout = DEFAULT_TIMEOUT_S,
     list_only: Annotated[bool, typer.Option("--list", help="Name the tests, run none.")] = False,
+    site: Annotated[
+        Path | None, typer.Option(help="Then build the site here from that run.")
+    ] = None,
 ) -> None:
     """Test whether the guide's claims hold on the installed Ray."""
-    _require_docs_extra()
+    require_docs_extra()
     from feedbook.guide.check import check
+    from feedbook.guide.site import build_site
 
-    raise typer.Exit(check(Guide.find(), page, timeout, list_only))
+    guide, runner = Guide.find(), Runner(timeout)
+    if code := check(guide, page, runner, list_only):
+        raise typer.Exit(code)
+    if site:
+        build_site(guide, site, None, timeout, runner.outcomes)
 
 
 @app.command()
 def record(page: Selection = None, timeout: Timeout = DEFAULT_TIMEOUT_S) -> None:
     """Run examples and store what they print as their expected output."""
-    _require_docs_extra()
+    require_docs_extra()
     record_all(Guide.find().select(page), timeout)
+
+
+@app.command()
+def fetch() -> None:
+    """Download the pretrained model now, so that nothing later needs the network."""
+    require_docs_extra()
+    fetch_models(Guide.find().examples)
 
 
 @app.command()
@@ -80,11 +95,3 @@ def copy(
     directory.mkdir(parents=True, exist_ok=True)
     target.write_bytes(example.script.read_bytes())
     print(target)
-
-
-def _require_docs_extra() -> None:
-    if missing := [module for module in _DOCS_MODULES if find_spec(module) is None]:
-        raise GuideError(
-            f"This command needs the docs extra ({missing[0]} is missing): install feedbook[docs] "
-            'from where you got feedbook, as in `pip install ".[docs]"`.'
-        )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from feedbook.guide import outputs
 from feedbook.guide.catalog import Example, read_text
+from feedbook.guide.models import fetch_models
 from feedbook.guide.runner import ExampleFailed, Outcome, Runner, running_order
 
 
@@ -30,6 +31,7 @@ def _run_all(
     examples: list[Example], timeout_s: float, run: Callable[[Runner, Example], Outcome]
 ) -> dict[Example, Outcome]:
     """Go on after a failure, and raise all the failures together at the end."""
+    fetch_models(examples)
     outcomes, failures = {}, []
     with Runner(timeout_s) as runner:
         for number, example in enumerate(running_order(examples), 1):

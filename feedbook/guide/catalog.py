@@ -28,6 +28,10 @@ class Example:
         return f"{self.script.parent.name}/{self.script.stem}"
 
     @property
+    def anchor(self) -> str:
+        return f"example-{self.script.stem.replace('_', '-')}"
+
+    @property
     def recording(self) -> Path:
         return self.script.with_suffix(".out")
 

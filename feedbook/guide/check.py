@@ -11,19 +11,21 @@ import sybil
 from feedbook.guide import sybil_parsers
 from feedbook.guide.audit import audit
 from feedbook.guide.catalog import PACKAGE, Example, Guide
+from feedbook.guide.models import fetch_models
 from feedbook.guide.runner import ExampleFailed, Runner
 
 
-def check(guide: Guide, selection: str | None, timeout_s: float, list_only: bool = False) -> int:
+def check(guide: Guide, selection: str | None, runner: Runner, list_only: bool = False) -> int:
     """Check a page, one example or everything, and return pytest's exit code."""
     found = list(_collect(guide, selection))
     audit(guide)
     if not found:
         print(f"{selection or 'The guide'} has no examples.")
         return 0
+    fetch_models([] if list_only else guide.select(selection))
     options = ["--collect-only", "-q"] if list_only else ["-v", "--durations=5"]
     isolation = ["-c", os.devnull, "--noconftest", "--disable-plugin-autoload"]
-    with Runner(timeout_s) as runner:
+    with runner:
         return pytest.main(
             [*options, *isolation, "-p", "no:cacheprovider", "--no-header", "--rootdir", "."],
             plugins=[_Collection(found, runner)],

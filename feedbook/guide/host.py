@@ -4,10 +4,8 @@ import gc
 import io
 import os
 import runpy
-import shutil
 import sys
 import tempfile
-import threading
 import traceback
 from contextlib import ExitStack, chdir, redirect_stdout
 from multiprocessing.connection import Connection
@@ -16,7 +14,7 @@ from pathlib import Path
 from feedbook.cluster import local_ray
 from feedbook.guide.figures import take_figures
 from feedbook.guide.runner import Outcome
-from feedbook.processes import end_session
+from feedbook.processes import leave_now, leave_with_parent
 
 # Two CPUs, so that an example that passes here also runs on a small laptop.
 SHARED_CLUSTER = {"num_cpus": 2, "num_gpus": 0, "object_store_memory": 1024**3}
@@ -47,17 +45,8 @@ def _run_on_shared_cluster(script: str) -> Outcome:
         return run_script(script)
 
 
-def _leave_with_parent(scratch: Path) -> None:
-    """Standard input closes when the parent is gone, however it died."""
-    while os.read(0, 1):
-        pass
-    end_session(os.getpid())
-    shutil.rmtree(scratch, ignore_errors=True)
-    os._exit(1)
-
-
 def main(descriptor: str, scratch: str, cluster: str) -> None:
-    threading.Thread(target=_leave_with_parent, args=(Path(scratch),), daemon=True).start()
+    leave_with_parent(Path(scratch))
     with Connection(int(descriptor)) as parent, ExitStack() as stack:
         os.set_inheritable(parent.fileno(), False)
         if cluster == "shared":
@@ -74,4 +63,4 @@ if __name__ == "__main__":
     try:
         main(*sys.argv[1:])
     except (EOFError, ConnectionError):
-        _leave_with_parent(Path(sys.argv[2]))
+        leave_now(Path(sys.argv[2]))

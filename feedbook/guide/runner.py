@@ -39,6 +39,7 @@ class Runner:
     def __init__(self, timeout_s: float = DEFAULT_TIMEOUT_S) -> None:
         self._timeout_s = timeout_s
         self._host: _Host | None = None
+        self.outcomes: dict[Example, Outcome] = {}  # Of the examples that passed their check.
 
     def __enter__(self) -> Self:
         return self
@@ -74,6 +75,7 @@ class Runner:
             raise ExampleFailed(f"{example} has no recorded output: {cure}.")
         outcome = self.run(example.script, str(example), example.owns_cluster)
         compare(read_text(example.recording), outcome.printed, str(example), cure)
+        self.outcomes[example] = outcome
         return outcome
 
 

@@ -8,10 +8,17 @@ from sphinx.application import Sphinx
 from sphinx.errors import ExtensionError
 from sphinx.util.docutils import docutils_namespace, patch_docutils
 
-from feedbook.guide.catalog import Guide, GuideError
+from feedbook.guide.catalog import Example, Guide, GuideError
+from feedbook.guide.runner import Outcome
 
 
-def build_site(guide: Guide, target: Path, page: str | None, timeout_s: float) -> None:
+def build_site(
+    guide: Guide,
+    target: Path,
+    page: str | None,
+    timeout_s: float,
+    already_run: dict[Example, Outcome] | None = None,
+) -> None:
     """Run the examples and write the site. Any warning is a failure.
 
     With ``page``, only its examples run. An existing site keeps its other pages, and in a new one
@@ -35,6 +42,7 @@ def build_site(guide: Guide, target: Path, page: str | None, timeout_s: float) -
                 warning=sys.stderr,
                 warningiserror=True,
             )
+            app.emit("feedbook-already-run", already_run or {})
             app.build(filenames=to_write)
         except ExtensionError as error:
             if isinstance(error.orig_exc, GuideError):

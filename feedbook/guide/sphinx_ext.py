@@ -12,13 +12,15 @@ from sphinx.application import Sphinx
 from feedbook.guide.audit import audit
 from feedbook.guide.batch import check_all
 from feedbook.guide.catalog import Example, Guide, GuideError, examples_on, read_text
+from feedbook.guide.directives import DIRECTIVES
 from feedbook.guide.runner import DEFAULT_TIMEOUT_S, Outcome
 
 
 class _Results:
     """The outcomes of one build, from before the pages are read until they are placed."""
 
-    outcomes: dict[Example, Outcome]
+    def __init__(self) -> None:
+        self.outcomes: dict[Example, Outcome] = {}
 
     def run_examples(self, app: Sphinx, env: Any, docnames: list[str]) -> None:
         guide = Guide(Path(app.confdir).resolve())
@@ -27,7 +29,8 @@ class _Results:
         # myst-nb would otherwise leave a folder of notebooks beside the site.
         env.mystnb_config = env.mystnb_config.copy(output_folder=str(app.doctreedir / "notebooks"))
         chosen = guide.select(app.config.feedbook_page or None)
-        self.outcomes = check_all(chosen, app.config.feedbook_timeout_s)
+        to_run = [example for example in chosen if example not in self.outcomes]
+        self.outcomes |= check_all(to_run, app.config.feedbook_timeout_s)
 
     def place(self, app: Sphinx, doctree: nodes.document) -> None:
         page = Path(app.env.doc2path(app.env.docname)).resolve()
@@ -36,7 +39,7 @@ class _Results:
         if len(cells) != len(examples):
             raise GuideError(f"source/{page.name} needs `file_format: mystnb` in its front matter.")
         for cell, example in zip(cells, examples, strict=True):
-            cell["ids"].append(anchor(example))
+            cell["ids"].append(example.anchor)
             cell.insert(0, _header(example, cell[0]))
             cell += nodes.container("", *self._results(app, example), classes=["example-results"])
         if examples:
@@ -62,10 +65,6 @@ class _Results:
         return nodes.paragraph(text=text, classes=["ran-on", "not-run"])
 
 
-def anchor(example: Example) -> str:
-    return f"example-{example.script.stem.replace('_', '-')}"
-
-
 def _header(example: Example, source: nodes.Node) -> nodes.paragraph:
     target = Path("..", "doc_code", f"{example.name}.py").as_posix()
     link = addnodes.download_reference("", "Download", reftarget=f"/{target}")
@@ -77,7 +76,11 @@ def _header(example: Example, source: nodes.Node) -> nodes.paragraph:
 def setup(app: Sphinx) -> None:
     app.add_config_value("feedbook_page", "", "env")
     app.add_config_value("feedbook_timeout_s", DEFAULT_TIMEOUT_S, "")
+    for name, directive in DIRECTIVES.items():
+        app.add_directive(name, directive)
     results = _Results()
+    app.add_event("feedbook-already-run")
+    app.connect("feedbook-already-run", lambda _, outcomes: results.outcomes.update(outcomes))
     app.connect("env-before-read-docs", results.run_examples)
     # Ahead of Sphinx's collectors, which must see the images and downloads.
     app.connect("doctree-read", results.place, priority=100)

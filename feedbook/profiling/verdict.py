@@ -12,7 +12,7 @@ Kind = Literal["operator", "consumer", "spilling", "overhead", "starved", "none"
 _NOTICEABLE_S = 0.5  # Less than this is not worth a reader's time.
 _LARGE_SHARE = 0.4  # A bottleneck accounts for at least this share of the run,
 _LEAD = 1.4  # and for this many times as much as the runner-up.
-_HEAVY_SPILL = 0.2  # As a share of the largest operator's output.
+_HEAVY_SPILL, _LIGHT_SPILL = 0.2, 0.01  # As shares of the largest operator's output.
 _MANY_BLOCKS = 100
 _TINY_BLOCK_S = 0.015
 _TINY_BLOCK_BYTES = 1_000_000
@@ -64,7 +64,7 @@ def judge(run: Run) -> Bottleneck:
         or _starved(run)
         or _small_blocks(run, stages[0])
         or (_slow_operator(run, dominant) if dominant and dominant.operator else None)
-        or _spilling(run, 0)
+        or _spilling(run, _LIGHT_SPILL)
         or _small_batches(run, stages[0])
         or _nothing(run, [(stage.name, stage.needs_s) for stage in stages])
     )

@@ -31,7 +31,7 @@ def installed(tmp_path_factory):
 def test_every_script_is_listed_and_collected(installed):
     assert len(installed("-m", "feedbook", "examples").stdout.splitlines()) == len(SCRIPTS)
     tests = installed("-m", "feedbook", "check", "--list").stdout.splitlines()
-    assert len([t for t in tests if "::" in t and "::line-" not in t]) == len(SCRIPTS) >= 35
+    assert len([t for t in tests if "::" in t and "::line-" not in t]) == len(SCRIPTS) >= 80
     assert "memory.md::spill" in tests
     assert any(test.startswith("README.md::") for test in tests)
 

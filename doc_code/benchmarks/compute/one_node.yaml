@@ -1,0 +1,1 @@
+head_node_type: {}  # All of this machine's cores and GPUs.

@@ -1,0 +1,91 @@
+"""Times a workload, checks its answer and reports to `feedbook bench run`."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+SCALE = float(os.environ["FEEDBOOK_BENCH_SCALE"])
+REPEATS = int(os.environ["FEEDBOOK_BENCH_REPEATS"])
+
+
+def scaled(count: float) -> int:
+    return max(1, round(count * SCALE))
+
+
+def connect(warm: bool = True, **options: Any) -> None:
+    """Join the case's cluster and start its workers, so that no timing includes that."""
+    import ray
+
+    for module in list(sys.modules.values()):  # Workers cannot import this folder.
+        if (
+            Path(getattr(module, "__dict__", {}).get("__file__") or "/").parent
+            == Path(__file__).parent
+        ):
+            ray.cloudpickle.register_pickle_by_value(module)
+    ray.init(**options)
+    if not warm:
+        return
+    blocks = 4 * int(ray.cluster_resources().get("CPU", 1))
+    ray.data.range(blocks, override_num_blocks=blocks).map(
+        lambda row: time.sleep(0.1) or row
+    ).take_all()
+
+
+def measure(
+    name: str,
+    run: Callable[[], Any],
+    expected: Any,
+    rows: int,
+    repeats: int = REPEATS,
+    answer: Callable[[Any], Any] = lambda result: result,
+    notes: Callable[[], dict[str, Any]] = dict,
+) -> None:
+    """``answer`` turns the result into what is compared, outside the timing."""
+    spans = []
+    for _ in range(min(repeats, REPEATS)):
+        began = time.time()
+        result = run()
+        spans.append([began, time.time()])
+        if not agrees(found := answer(result), expected):
+            sys.exit(f"{name} gave a wrong answer: {str(found)[:500]}, not {str(expected)[:500]}")
+        del result
+    report(name, spans, rows, notes())
+
+
+def report(name: str, spans: list[list[float]], rows: int, notes: dict[str, Any]) -> None:
+    line = json.dumps({"name": name, "spans": spans, "rows": rows, "notes": notes})
+    print(line, flush=True)
+    with open(os.environ["FEEDBOOK_BENCH_OUTPUT"], "a") as output:
+        print(line, file=output)
+
+
+def agrees(found: Any, expected: Any) -> bool:
+    """Floats may differ by the order in which they were added. Nothing else may."""
+    if isinstance(expected, list | tuple):
+        return len(found) == len(expected) and all(map(agrees, found, expected))
+    if isinstance(expected, float):
+        return abs(float(found) - expected) <= 1e-7 * max(1.0, abs(expected))
+    return found == expected
+
+
+def tally(batches: Any, column: str = "id") -> tuple[int, int]:
+    """The count and checksum of an integer column, in any kind of batch."""
+    import numpy as np
+
+    rows = total = 0
+    for batch in batches:
+        values = np.asarray(batch[column])
+        rows, total = rows + len(values), total + int(values.sum())
+    return rows, total
+
+
+def tally_of_range(count: int) -> tuple[int, int]:
+    return count, count * (count - 1) // 2
+
+
+def blocks_of(dataset: Any) -> Any:
+    return dataset.iter_batches(batch_size=None, batch_format="pyarrow")

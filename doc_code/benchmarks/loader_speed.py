@@ -1,0 +1,59 @@
+"""One shuffled epoch through each named loader, each in a process of its own."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from importlib import metadata
+from typing import Any
+
+import data
+import loader_peers
+import numpy as np
+from harness import measure, scaled, tally, tally_of_range
+
+kind, size, *names = sys.argv[1:]
+rows, group_rows = scaled(int(size)), {"tokens": data.TOKEN_GROUP_ROWS, "pictures": 64}[kind]
+files = data.parquet_of(getattr(data, kind), rows, group_rows)
+firsts, mixes = [], []
+
+
+def run() -> tuple[int, int]:
+    began = time.perf_counter()
+
+    def watched() -> Any:
+        for step, batch in enumerate(epoch()):
+            if step == 0:
+                firsts.append(time.perf_counter() - began)
+            if step % 16 == 0:
+                mixes.append(len(np.unique(batch["id"] // group_rows)))
+            assert batch.get("tokens", batch.get("image")).shape[1:] in ((256,), (224, 224, 3))
+            yield batch
+
+    return tally(watched())
+
+
+def notes() -> dict[str, Any]:
+    package = {"ray_data": "ray", "bare_pyarrow": "pyarrow"}.get(names[0], names[0])
+    first_s, mix = round(statistics.median(firsts), 2), round(statistics.mean(mixes))
+    return {"first_batch_s": first_s, "mix": mix, "version": metadata.version(package)}
+
+
+if len(names) > 1:
+    for name in names:
+        subprocess.run([sys.executable, __file__, kind, size, name], check=True)
+else:
+    tempfile.tempdir = tempfile.mkdtemp()
+    epoch = getattr(loader_peers, names[0])(files)
+    is_quick = rows <= 500_000 or names[0] in ("feedbook", "bare_pyarrow")
+    measure(
+        names[0].replace("_", " "),
+        run,
+        tally_of_range(rows),
+        rows,
+        3 if is_quick else 1,
+        notes=notes,
+    )
+    shutil.rmtree(tempfile.tempdir)

@@ -1,0 +1,121 @@
+"""Building and reading TFRecord shards, beside TFDS, tf.data and Ray's own reader."""
+
+import itertools
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+import data
+import psutil
+import ray
+import tensorflow as tf
+import tensorflow_datasets as tfds
+from harness import blocks_of, connect, measure, scaled, tally, tally_of_range
+
+from feedbook import shards
+
+tfds.core.utils.gcs_utils._is_gcs_disabled = True
+kind, rows, with_slow_peers = sys.argv[1], scaled(int(sys.argv[2])), "--all-peers" in sys.argv
+is_images = kind == "pictures"
+files = data.parquet_of(getattr(data, kind), rows, 64 if is_images else 2048)
+expected, versions = tally_of_range(rows), (f"1.0.{number}" for number in itertools.count())
+integer, text = tf.io.FixedLenFeature([], tf.int64), tf.io.FixedLenFeature([], tf.string)
+if is_images:
+    declared, parsed = {"image": shards.Image("jpeg")}, {"image": text}
+    features = {"image": tfds.features.Image(encoding_format="jpeg")}
+else:
+    declared, parsed = {}, {"text": text, "vector": tf.io.FixedLenFeature([16], tf.float32)}
+    features = {
+        "text": tfds.features.Text(),
+        "vector": tfds.features.Tensor(shape=(16,), dtype="float32"),
+    }
+
+
+class Peer(tfds.core.GeneratorBasedBuilder):
+    VERSION = tfds.core.Version("1.0.0")
+
+    def _info(self) -> Any:
+        return tfds.core.DatasetInfo(
+            builder=self, features={"id": tf.int64, "label": tf.int64, **features}
+        )
+
+    def _split_generators(self, dl_manager: Any) -> Any:
+        return {"train": self._generate_examples()}
+
+    def _generate_examples(self) -> Any:
+        for file in files:
+            yield from ((row["id"], row) for row in data.pq.read_table(file).to_pylist())
+
+
+def build() -> shards.Stored:
+    options = {"name": "ours", "version": next(versions), "key": "id", "format": "tfrecord"}
+    return shards.build({"train": source}, root, features=declared, **options)
+
+
+def build_with_tfds() -> shards.Stored:
+    builder = Peer(data_dir=root)
+    builder.download_and_prepare(
+        download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+    )
+    return shards.open(builder.data_dir)
+
+
+def contents(stored: shards.Stored) -> tuple[int, int]:
+    parts = shards.even_splits("train", stored.shard_lengths, 10)
+    return tally(stored.read_table(part, ["id"]) for part in parts)
+
+
+def read_with_tf_data() -> tuple[int, int]:
+    spec = parsed | {"id": integer, "label": integer}
+    batches = tf.data.TFRecordDataset(paths, buffer_size=2**23).batch(128 if is_images else 4096)
+    parsing = batches.map(lambda batch: tf.io.parse_example(batch, spec), tf.data.AUTOTUNE)
+    return tally(parsing.prefetch(2))
+
+
+def driver_growth() -> dict[str, int]:
+    return {"driver_growth_mb": round((max(private_bytes) - private_bytes[0]) / 1e6)}
+
+
+def private_memory() -> int:
+    memory = psutil.Process().memory_info()
+    return memory.rss - memory.shared
+
+
+def watched_build() -> shards.Stored:
+    with ThreadPoolExecutor(1) as thread:
+        building = thread.submit(build)
+        while wait([building], timeout=0.05).not_done:
+            private_bytes.append(private_memory())
+    return building.result()
+
+
+connect(runtime_env={"py_executable": sys.executable})  # Ray's reader needs TensorFlow there.
+source = ray.data.read_parquet(files).materialize()
+private_bytes = [private_memory()]
+with data.scratch() as root:
+    measure("build: feedbook", watched_build, expected, rows, answer=contents, notes=driver_growth)
+    if with_slow_peers:
+        peer = {"tfds": tfds.__version__}
+        measure("build: TFDS", build_with_tfds, expected, rows, 1, contents, lambda: peer)
+    ours = shards.open(f"{root}/ours")
+    paths = [f"{ours.path}/{shard.file}" for shard in ours.manifest.splits["train"].shards]
+    measure("read: feedbook read_table", lambda: tally([ours.read_table("train")]), expected, rows)
+    measure("read: feedbook read", lambda: tally(blocks_of(ours.read("train"))), expected, rows)
+    measure(
+        "read: tf.data",
+        read_with_tf_data,
+        expected,
+        rows,
+        notes=lambda: {"tensorflow": tf.__version__},
+    )
+    if with_slow_peers:
+        ray.data.range(8, override_num_blocks=8).map(
+            lambda row: __import__("tensorflow") and row
+        ).take_all()
+        measure(
+            "read: Ray read_tfrecords",
+            lambda: tally(blocks_of(ray.data.read_tfrecords(paths))),
+            expected,
+            rows,
+            1,
+        )

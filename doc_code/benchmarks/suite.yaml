@@ -1,0 +1,157 @@
+# `frequency: ci` marks one case of each family, which `make test` runs at a tenth of its size.
+# `make bench` sets the two variables that name the Pythons with TensorFlow and with the peers.
+- name: DEFAULTS
+  frequency: release
+  working_dir: .
+  cluster:
+    cluster_compute: compute/one_node.yaml
+    byod:
+      runtime_env: [POLARS_MAX_THREADS=1, TF_CPP_MIN_LOG_LEVEL=2]
+  run:
+    timeout: 600
+
+- name: read_parquet
+  frequency: ci
+  run: {script: python read_write.py read_parquet}
+
+- name: "{{workload}}"
+  matrix:
+    setup:
+      workload: [read_images, read_tfrecords, read_uris, write_parquet, count]
+  run: {script: "python read_write.py {{workload}}"}
+
+- name: "{{operation}}_{{groups}}_{{strategy}}"
+  matrix:
+    setup:
+      operation: [aggregate, map_groups]
+      groups: [few, many]
+      strategy: [sort_shuffle_pull_based, hash_shuffle]
+    adjustments:
+      - with: {operation: aggregate, groups: many, strategy: shuffle_v2}
+      - with: {operation: map_groups, groups: few, strategy: shuffle_v2}
+      - with: {operation: map_groups, groups: many, strategy: shuffle_v2}
+  run: {script: "python grouping.py {{operation}} {{groups}} {{strategy}}"}
+
+- name: aggregate_few_shuffle_v2
+  frequency: ci
+  run: {script: python grouping.py aggregate few shuffle_v2}
+
+- name: "{{operation}}"
+  matrix:
+    setup:
+      operation: [sort, random_shuffle]
+  cluster: {cluster_compute: compute/fixed.yaml}
+  run: {script: "python reorder.py {{operation}}", wait_for_nodes: {num_nodes: 3}}
+
+- name: map
+  frequency: ci
+  run: {script: python maps.py map}
+
+- name: flat_map
+  run: {script: python maps.py flat_map}
+
+- name: map_batches_{{format}}_{{compute}}
+  matrix:
+    setup:
+      format: [numpy, pandas, pyarrow]
+      compute: [tasks, actors]
+  run: {script: "python maps.py map_batches {{format}} {{compute}}"}
+
+- name: iterate
+  variations:
+    - {__suffix__: numpy, frequency: ci, run: {script: python iterate.py numpy}}
+    - {__suffix__: pandas, run: {script: python iterate.py pandas}}
+    - {__suffix__: pyarrow, run: {script: python iterate.py pyarrow}}
+    - {__suffix__: torch, run: {script: python iterate.py torch}}
+    - {__suffix__: tf, run: {script: '"${INTEROP_PYTHON:?}" iterate.py tf'}}
+
+- name: streaming_split
+  variations:
+    - {__suffix__: regular, run: {script: python splitting.py regular}}
+    - {__suffix__: early_stop, frequency: ci, run: {script: python splitting.py early_stop}}
+
+- name: training
+  frequency: ci
+  cluster: {cluster_compute: compute/fixed.yaml}
+  run: {script: python training.py, wait_for_nodes: {num_nodes: 3}}
+
+- name: inference
+  variations:
+    - {__suffix__: fixed, run: {script: python inference.py fixed}}
+    - {__suffix__: metadata, run: {script: python inference.py metadata}}
+    - __suffix__: autoscaling
+      frequency: ci
+      cluster: {cluster_compute: compute/autoscaling.yaml}
+      run: {script: python inference.py autoscaling, wait_for_nodes: {num_nodes: 2}}
+    - __suffix__: mixed
+      cluster: {cluster_compute: compute/mixed.yaml}
+      run: {script: python inference.py mixed, wait_for_nodes: {num_nodes: 3}}
+
+- name: chaos_sort
+  stable: false
+  variations:
+    - __suffix__: worker
+      cluster: &fixed {cluster_compute: compute/fixed.yaml}
+      run: {script: python reorder.py sort worker}
+    - __suffix__: node_replaced
+      cluster: &replaced {cluster_compute: compute/replaced.yaml}
+      run: {script: python reorder.py sort node}
+    - {__suffix__: node, frequency: ci, cluster: *fixed, run: {script: python reorder.py sort node}}
+
+- name: chaos_shuffle
+  stable: false
+  variations:
+    - {__suffix__: worker, cluster: *fixed, run: {script: python reorder.py shuffle worker}}
+    - {__suffix__: node_replaced, cluster: *replaced, run: {script: python reorder.py shuffle node}}
+    - {__suffix__: node, cluster: *fixed, run: {script: python reorder.py shuffle node}}
+
+- name: chaos_inference
+  stable: false
+  variations:
+    - {__suffix__: worker, cluster: *fixed, run: {script: python inference.py fixed worker}}
+    - {__suffix__: node_replaced, cluster: *replaced, run: {script: python inference.py fixed node}}
+    - {__suffix__: node, cluster: *fixed, run: {script: python inference.py fixed node}}
+
+- name: chaos_training
+  stable: false
+  variations:
+    - {__suffix__: worker, cluster: *fixed, run: {script: python training.py worker}}
+    - {__suffix__: node_replaced, cluster: *replaced, run: {script: python training.py node}}
+    - {__suffix__: node, cluster: *fixed, run: {script: python training.py node}}
+
+- name: profiler_overhead
+  frequency: ci
+  run: {script: python profiler_overhead.py}
+
+- name: shards
+  variations:
+    - __suffix__: 300k
+      frequency: ci
+      run: {script: '"${INTEROP_PYTHON:?}" shard_speed.py records 300000 --all-peers'}
+    - {__suffix__: 3m, run: {script: '"${INTEROP_PYTHON:?}" shard_speed.py records 3000000'}}
+    - __suffix__: images
+      run: {script: '"${INTEROP_PYTHON:?}" shard_speed.py pictures 10000 --all-peers'}
+
+- name: loader.{{size}}
+  matrix:
+    adjustments:
+      - with: {size: 500k, data: tokens 500000, more: litdata grain}
+      - with: {size: 5m, data: tokens 5000000, more: litdata grain}
+      - with: {size: jpeg, data: pictures 10000, more: ""}
+  run:
+    timeout: 1800
+    script: >
+      "${PEERS_PYTHON:?}" loader_speed.py {{data}} feedbook bare_pyarrow ray_data datasets {{more}}
+
+- name: loader.alone
+  frequency: ci
+  run: {script: python loader_speed.py tokens 500000 feedbook}
+
+- name: tuning_{{workload}}.sf{{scale}}
+  matrix:
+    setup:
+      scale: [1, 10]
+      workload: [q1, few_groups, many_groups, iteration, sort]
+  run:
+    timeout: 1800
+    script: '"${PEERS_PYTHON:?}" tuning.py {{workload}} {{scale}}'

@@ -1,0 +1,37 @@
+"""Write to SQLite so that a retried task, or a whole rerun, changes nothing."""
+
+import os
+import sqlite3
+from contextlib import closing
+
+import ray
+from ray.data import Datasink
+from ray.data.block import BlockAccessor
+
+
+class Scores(Datasink):
+    def __init__(self, path):
+        self.path = os.path.abspath(path)
+
+    def on_write_start(self, schema=None):  # once, on the driver
+        with closing(sqlite3.connect(self.path)) as database:
+            database.execute("create table if not exists scores (id integer primary key, score)")
+
+    def write(self, blocks, ctx):  # in each task, as one transaction
+        with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
+            for block in blocks:
+                rows = BlockAccessor.for_block(block).to_arrow().to_pylist()
+                database.executemany("insert or replace into scores values (:id, :score)", rows)
+
+    def on_write_complete(self, write_result):  # once, on the driver
+        print(f"{len(write_result.write_returns)} tasks wrote {write_result.num_rows} rows")
+
+
+scores = ray.data.range(1000, override_num_blocks=4).map(
+    lambda row: {**row, "score": row["id"] / 2}
+)
+scores.write_datasink(Scores("scores.db"))
+scores.write_datasink(Scores("scores.db"))
+
+with closing(sqlite3.connect("scores.db")) as database:
+    print("in the table:", database.execute("select count(*), sum(score) from scores").fetchone())

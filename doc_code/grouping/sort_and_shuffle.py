@@ -1,0 +1,14 @@
+"""Three kinds of reordering, and what each one moves."""
+
+import ray
+
+ray.data.DataContext.get_current().execution_options.preserve_order = True
+dataset = ray.data.range(12, override_num_blocks=4)
+
+orders = {
+    "sort": dataset.sort("id", descending=True),
+    "random_shuffle": dataset.random_shuffle(seed=1),
+    "randomize_block_order": dataset.randomize_block_order(seed=1),
+}
+for name, reordered in orders.items():
+    print(f"{name:22}", [row["id"] for row in reordered.take_all()])

@@ -1,0 +1,30 @@
+"""Read only the columns and the rows that you need."""
+
+import os
+import tempfile
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import ray
+from ray.data.expressions import col
+
+folder = tempfile.mkdtemp()
+table = pa.table(
+    {"id": range(20_000), "day": np.repeat(range(10), 2000), "blob": [os.urandom(500)] * 20_000}
+)
+pq.write_table(table, f"{folder}/events.parquet", row_group_size=2000)
+
+
+def report(label, dataset):
+    read = dataset.materialize().get_stats_summary()
+    while not any("ReadFiles" in op.operator_name for op in read.operators_stats):
+        (read,) = read.parents
+    (operator,) = read.operators_stats
+    rows, size = operator.output_num_rows.sum, operator.output_size_bytes.sum
+    print(f"{label:20} the read gave {rows:6.0f} rows, {size / 1e6:5.2f} MB")
+
+
+report("everything", ray.data.read_parquet(folder))
+report("select_columns", ray.data.read_parquet(folder).select_columns(["id", "day"]))
+report("filter(expr=...)", ray.data.read_parquet(folder).filter(expr=col("day") == 3))

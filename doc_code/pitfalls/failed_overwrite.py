@@ -1,0 +1,29 @@
+"""An overwrite deletes the old output before the new one exists."""
+
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import ray
+
+failing = ray.data.range(100, override_num_blocks=1).map(lambda row: {"id": 1 // (row["id"] - 99)})
+
+
+def overwrite(folder):
+    failing.write_parquet(str(folder), mode="overwrite")
+
+
+def write_beside(folder):
+    failing.write_parquet(f"{folder}.new")
+    folder.rename(f"{folder}.old")
+    Path(f"{folder}.new").rename(folder)
+
+
+for replace in (overwrite, write_beside):
+    folder = Path(tempfile.mkdtemp(), "output")
+    ray.data.range(100).write_parquet(str(folder))
+    with suppress(ray.exceptions.RayTaskError):
+        replace(folder)
+    left = sum(pq.read_metadata(file).num_rows for file in folder.glob("*.parquet"))
+    print(f"{replace.__name__} failed, and left {left} of the 100 old rows")

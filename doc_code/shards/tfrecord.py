@@ -1,0 +1,35 @@
+"""Write a folder that TensorFlow Datasets opens, and read it back without TensorFlow."""
+
+import io
+import os
+import tempfile
+
+import pyarrow as pa
+from PIL import Image
+
+from feedbook import shards
+
+
+def png(shade):
+    file = io.BytesIO()
+    Image.new("RGB", (8, 8), (shade, 0, 0)).save(file, "png")
+    return file.getvalue()
+
+
+rows = [{"id": n, "image": png(n), "label": n % 2, "weight": n / 3} for n in range(100)]
+stored = shards.build(
+    {"train": pa.Table.from_pylist(rows)},
+    tempfile.mkdtemp(),
+    name="squares",
+    version="1.0.0",
+    key="id",
+    format="tfrecord",
+    features={"image": shards.Image("png"), "label": shards.ClassLabel(["even", "odd"])},
+)
+print(*sorted(os.listdir(stored.path)), sep="\n")
+
+(row,) = stored.read_table("train[:1]").to_pylist()
+print(
+    row["id"], stored.class_names["label"][row["label"]], Image.open(io.BytesIO(row["image"])).size
+)
+print("float64 is exact:", row["weight"] == row["id"] / 3)

@@ -1,0 +1,43 @@
+"""Ray's own checkpoint resumes with the remaining rows, but not in the same order."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import ray
+from ray.data.checkpoint import DatasetCheckpointConfig
+from ray.train import DataConfig, FailureConfig, RunConfig
+from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+
+root = Path(tempfile.mkdtemp())
+ray.data.range(400, override_num_blocks=4).write_parquet(str(root / "rows"))
+ray.data.DataContext.get_current().execution_options.preserve_order = True
+
+
+def train():
+    saved = root / "state.json"  # stands for your model's checkpoint
+    state = json.loads(saved.read_text()) if saved.exists() else None
+    shard, seen = ray.train.get_dataset_shard("train", state_dict=state), []
+    for batch in shard.iter_batches(
+        batch_size=20, local_shuffle_buffer_size=400, local_shuffle_seed=0
+    ):
+        seen += batch["id"].tolist()
+        if state is None and len(seen) == 100:
+            saved.write_text(json.dumps(shard.state_dict()))
+        if state is None and len(seen) == 200:
+            break
+    (root / ("resumed" if state else "first")).write_text(json.dumps(seen))
+    if state is None:
+        raise RuntimeError("the machine was taken away")
+
+
+DataParallelTrainer(
+    train,
+    datasets={"train": ray.data.read_parquet(str(root / "rows"))},
+    dataset_config=DataConfig(dataset_checkpoint_configs={"train": DatasetCheckpointConfig("id")}),
+    run_config=RunConfig(storage_path=str(root), failure_config=FailureConfig(max_failures=1)),
+).fit()
+
+first, resumed = (json.loads((root / name).read_text()) for name in ("first", "resumed"))
+print("every row once:", sorted(first[:100] + resumed) == list(range(400)))
+print("the same next batches:", resumed[:100] == first[100:])

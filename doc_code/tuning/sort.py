@@ -1,0 +1,61 @@
+"""Sort 16 columns: cut each file into key ranges on disk, then sort each range."""
+
+import glob
+import itertools
+import os
+import subprocess
+import tempfile
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import ray
+
+KEY = "l_partkey"
+
+
+def plain(files):
+    return ray.data.read_parquet(files).sort(KEY)
+
+
+def by_key(table):
+    return table.take(np.argsort(table[KEY].to_numpy()))
+
+
+@ray.remote
+def cut(file, edges, target):
+    table = by_key(pq.read_table(file, use_threads=False)).combine_chunks()
+    cuts = [0, *np.searchsorted(table[KEY].to_numpy(), edges), len(table)]
+    (rows,) = table.to_batches()
+    with pa.ipc.new_file(target, table.schema) as writer:
+        for start, stop in itertools.pairwise(cuts):
+            writer.write_batch(rows[start:stop])
+    return target
+
+
+def tuned(files, scratch):
+    """``scratch`` is a folder that every node can reach."""
+    sample = np.concatenate([pq.read_table(f, columns=[KEY])[KEY].to_numpy()[::100] for f in files])
+    edges = np.quantile(sample, np.linspace(0, 1, len(files) + 1)[1:-1])
+    runs = ray.get([cut.remote(f, edges, f"{scratch}/{n}.arrow") for n, f in enumerate(files)])
+
+    def merge(batch):
+        for index in batch["id"]:
+            pieces = [pa.ipc.open_file(pa.memory_map(run)).get_batch(index) for run in runs]
+            yield by_key(pa.Table.from_batches(pieces))
+
+    ranges = ray.data.range(len(files), override_num_blocks=len(files))
+    ranges.context.execution_options.preserve_order = True
+    return ranges.map_batches(merge, batch_size=None)
+
+
+if __name__ == "__main__":
+    subprocess.run(["tpchgen-cli", "parquet", "-s0.01", "-Tlineitem", "-p4", "-q"], check=True)
+    files = [os.path.abspath(file) for file in glob.glob("lineitem/*.parquet")]
+    for file in files:  # Arrow cannot reorder the string views that tpchgen-cli writes.
+        pq.write_table(pq.read_table(file), file, store_schema=False)
+    for name, dataset in [("plain", plain(files)), ("tuned", tuned(files, tempfile.mkdtemp()))]:
+        keys = np.concatenate(
+            [b[KEY] for b in dataset.iter_batches(batch_format="pyarrow", batch_size=None)]
+        )
+        print(f"{name}: {len(keys)} rows, in order: {(np.diff(keys) >= 0).all()}")

@@ -15,7 +15,7 @@ logger = logging.getLogger("feedbook.retry")
 
 Result = TypeVar("Result")
 _DENIED = "AWS Error ACCESS_DENIED"
-_DENIAL_PATIENCE_S = 8.0
+_DENIAL_PATIENCE_S = 6.0
 _FIRST_BACKOFF_S = 0.2
 _TRANSIENT = (
     "AWS Error SLOW_DOWN",
@@ -39,7 +39,7 @@ class RetryPolicy:
     """Which I/O errors to try again, how often and how patiently.
 
     The wait starts at up to 0.2 s and doubles. Each retry is a warning on the ``feedbook.retry``
-    logger. AccessDenied is retried for 8 s at most, because fresh credentials can cause it briefly
+    logger. AccessDenied is retried for 6 s at most, because fresh credentials can cause it briefly
     and wrong ones cause it for ever.
 
     Args:

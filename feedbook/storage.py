@@ -18,6 +18,7 @@ from pyarrow import fs
 from feedbook.retry import Result, RetryPolicy
 
 PathLike = str | os.PathLike[str]
+_SMALLEST_READ = 1024  # S3's error text is lost if it does not fit in the read's buffer.
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,14 @@ class Folder:
 
         def read(path: str) -> pa.Buffer:
             with self.filesystem.open_input_file(path) as file:
-                start = file.seek(min(offset, file.size()))
-                available = file.size() - start
-                return file.read_buffer(available if length is None else min(length, available))
+                size = file.size()
+                start, stop = (
+                    min(offset, size),
+                    size if length is None else min(offset + length, size),
+                )
+                first = file.seek(max(0, min(start, stop - _SMALLEST_READ)))
+                last = min(size, max(stop, first + _SMALLEST_READ))
+                return file.read_buffer(last - first)[start - first : stop - first]
 
         return self._try("read", name, read)
 

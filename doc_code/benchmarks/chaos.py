@@ -64,9 +64,9 @@ def ambush(task_name: str, victim: str) -> Any:
                     time.sleep(0.0002)
 
         def inspect(self, worker: psutil.Process) -> None:
-            if task_name in _title(worker):
+            if task_name in _title(worker).lower():
                 worker.suspend()  # So that the task cannot end between the look and the kill.
-                if task_name in (title := _title(worker)):
+                if task_name in (title := _title(worker)).lower():
                     strike(witness, title, worker)
                 worker.resume()
 

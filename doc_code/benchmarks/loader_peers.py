@@ -45,13 +45,23 @@ def unpacked(rows: np.ndarray) -> dict[str, Any]:
     return {"id": rows[:, 0], "label": rows[:, 1], "tokens": rows[:, 2:]}
 
 
-def feedbook(files: list[str]) -> Epoch:
+def feedbook(files: list[str], path: str | None = None) -> Epoch:
+    """Straight from the Parquet files."""
     from feedbook import Loader
 
     transform = decoded if "image" in pq.read_schema(files[0]).names else None
     return lambda: iter(
-        Loader(data.folder_of(files), global_batch_size=BATCH, seed=0, transform=transform)
+        Loader(path or data.folder_of(files), global_batch_size=BATCH, seed=0, transform=transform)
     )
+
+
+def feedbook_shards(files: list[str]) -> Epoch:
+    """From its own shards, as the peers read their own formats."""
+    from feedbook import shards
+
+    splits = {"train": data.folder_of(files)}
+    stored = shards.build(splits, tempfile.mkdtemp(), name="rows", version="1.0.0", key="id")
+    return feedbook(files, stored.path)
 
 
 def bare_pyarrow(files: list[str]) -> Epoch:

@@ -36,7 +36,9 @@ def run() -> tuple[int, int]:
 
 
 def notes() -> dict[str, Any]:
-    package = {"ray_data": "ray", "bare_pyarrow": "pyarrow"}.get(names[0], names[0])
+    package = {"ray_data": "ray", "bare_pyarrow": "pyarrow", "feedbook_shards": "feedbook"}.get(
+        names[0], names[0]
+    )
     first_s, mix = round(statistics.median(firsts), 2), round(statistics.mean(mixes))
     return {"first_batch_s": first_s, "mix": mix, "version": metadata.version(package)}
 
@@ -47,7 +49,7 @@ if len(names) > 1:
 else:
     tempfile.tempdir = tempfile.mkdtemp()
     epoch = getattr(loader_peers, names[0])(files)
-    is_quick = rows <= 500_000 or names[0] in ("feedbook", "bare_pyarrow")
+    is_quick = rows <= 500_000 or names[0] in ("feedbook", "feedbook_shards", "bare_pyarrow")
     measure(
         names[0].replace("_", " "),
         run,

@@ -27,7 +27,7 @@ else:
     declared, parsed = {}, {"text": text, "vector": tf.io.FixedLenFeature([16], tf.float32)}
     features = {
         "text": tfds.features.Text(),
-        "vector": tfds.features.Tensor(shape=(16,), dtype="float32"),
+        "vector": tfds.features.Tensor(shape=(16,), dtype=tf.float32),
     }
 
 
@@ -35,9 +35,8 @@ class Peer(tfds.core.GeneratorBasedBuilder):
     VERSION = tfds.core.Version("1.0.0")
 
     def _info(self) -> Any:
-        return tfds.core.DatasetInfo(
-            builder=self, features={"id": tf.int64, "label": tf.int64, **features}
-        )
+        row = tfds.features.FeaturesDict({"id": tf.int64, "label": tf.int64, **features})
+        return tfds.core.DatasetInfo(builder=self, features=row)
 
     def _split_generators(self, dl_manager: Any) -> Any:
         return {"train": self._generate_examples()}

@@ -19,9 +19,9 @@ def consume(split: ray.data.DataIterator) -> tuple[int, int]:
 
 
 def run() -> tuple[int, int]:
-    splits = (
-        ray.data.read_parquet(files).select_columns(["l_orderkey", "l_partkey"]).streaming_split(2)
-    )
+    dataset = ray.data.read_parquet(files).select_columns(["l_orderkey", "l_partkey"])
+    dataset = dataset.repartition(target_num_rows_per_block=50_000)
+    splits = dataset.streaming_split(2, equal=bool(limit))  # Or one consumer might get no block.
     counts, totals = zip(*ray.get([consume.remote(split) for split in splits]), strict=True)
     return sum(counts), sum(totals)
 

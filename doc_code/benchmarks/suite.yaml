@@ -141,7 +141,8 @@
   run:
     timeout: 1800
     script: >
-      "${PEERS_PYTHON:?}" loader_speed.py {{data}} feedbook bare_pyarrow ray_data datasets {{more}}
+      "${PEERS_PYTHON:?}" loader_speed.py {{data}}
+      feedbook feedbook_shards bare_pyarrow ray_data datasets {{more}}
 
 - name: loader.alone
   frequency: ci

@@ -73,6 +73,12 @@ def in_order(blocks: Any) -> tuple[int, int, bool]:
     return *tally(watched(), "l_orderkey"), ends == sorted(ends)
 
 
+def sort_in(tuned: Any, folder: str, files: list[str]) -> Any:
+    for old in Path(folder).iterdir():
+        old.unlink()
+    return tuned(files, folder)
+
+
 def compare(
     expected: Any, consume: Any, peers: dict[str, Any], answer: Any = lambda found: found
 ) -> None:
@@ -132,7 +138,7 @@ elif script == "sort":
         "DuckDB": lambda: in_order(with_duckdb("from t order by l_partkey").to_arrow_reader()),
     }
     with data.scratch() as folder:
-        example["tuned"] = partial(example["tuned"], scratch=folder)
+        example["tuned"] = partial(sort_in, example["tuned"], folder)
         compare(
             (rows, total, True),
             lambda ds, watch, tuned=False: in_order(watch(blocks_of(ds))),

@@ -2,9 +2,8 @@
 
 import pyarrow as pa
 import ray
-from ray.data.expressions import col
 
-orders = ray.data.range(1000, override_num_blocks=4).with_column("shop", col("id") % 4)
+orders = ray.data.range(1000, override_num_blocks=4).map(lambda row: {**row, "shop": row["id"] % 4})
 shops = pa.table({"shop": [0, 1, 2], "city": ["Oslo", "Lima", "Pune"]})
 
 shuffled = orders.join(ray.data.from_arrow(shops), "left_outer", num_partitions=2, on=("shop",))

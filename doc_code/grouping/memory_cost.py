@@ -23,8 +23,13 @@ def rows():
     return ray.data.range(10_000, override_num_blocks=20).map_batches(expand, batch_size=None)
 
 
+def narrow():
+    return rows().select_columns(["id", "group"])
+
+
 operations = {
     "stream": rows,
+    "select, aggregate": lambda: narrow().groupby("group", num_partitions=2).sum("id"),
     "aggregate": lambda: rows().groupby("group", num_partitions=2).sum("id"),
     "map_groups": lambda: rows().groupby("group", num_partitions=2).map_groups(lambda group: group),
     "join": lambda: rows().join(ray.data.range(10_000), "inner", num_partitions=2),
@@ -33,8 +38,8 @@ operations = {
 }
 peaks = {}
 for name, make in operations.items():
-    peaks[name] = feedbook.profile(make()).to_dict()["peak_store_bytes"] / 1e6
-    print(f"{name:15} holds {'all the rows' if peaks[name] > 80 else 'a few blocks'}")
+    peaks[name] = feedbook.profile(make()).peak_store_bytes / 1e6
+    print(f"{name:18} holds {'all the rows' if peaks[name] > 80 else 'a few blocks'}")
     gc.collect()
     time.sleep(0.5)
 

@@ -8,7 +8,7 @@ dataset = ray.data.range(12, override_num_blocks=4)
 orders = {
     "sort": dataset.sort("id", descending=True),
     "random_shuffle": dataset.random_shuffle(seed=1),
-    "randomize_block_order": dataset.randomize_block_order(seed=1),
+    "randomize_block_order": dataset.randomize_block_order(seed=2),
 }
 for name, reordered in orders.items():
     print(f"{name:22}", [row["id"] for row in reordered.take_all()])

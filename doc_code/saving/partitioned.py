@@ -5,9 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 import ray
-from ray.data.expressions import col
 
-events = ray.data.range(1200, override_num_blocks=4).with_column("day", col("id") % 3)
+events = ray.data.range(1200, override_num_blocks=4).map(lambda row: {**row, "day": row["id"] % 3})
 
 for label, dataset in [
     ("as it is", events),

@@ -1,6 +1,7 @@
 """Rerun a failed job, and redo only the rows that it had not written."""
 
 import tempfile
+import time
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -8,18 +9,19 @@ import ray
 from ray.data.checkpoint import CheckpointConfig
 
 root = Path(tempfile.mkdtemp())
-ray.data.range(400, override_num_blocks=4).write_parquet(str(root / "input"))
 (root / "outage").touch()
 
 
 def score(batch):
-    if (root / "outage").exists() and len(list(root.glob("output/*.parquet"))) >= 2:
+    if (root / "outage").exists() and batch["id"][0] >= 200:
+        while len(list(root.glob("progress/**/*.parquet"))) < 2:  # until two blocks are saved
+            time.sleep(0.1)
         raise RuntimeError("the model server is down")
     return {"id": batch["id"], "first_run": [(root / "outage").exists()] * len(batch["id"])}
 
 
 def job():
-    rows = ray.data.read_parquet(str(root / "input"), override_num_blocks=4)
+    rows = ray.data.range(400, override_num_blocks=4)
     one_at_a_time = ray.data.TaskPoolStrategy(size=1)
     rows.map_batches(score, batch_size=None, compute=one_at_a_time).write_parquet(
         str(root / "output")

@@ -5,12 +5,10 @@ import tempfile
 from pathlib import Path
 
 import ray
-from ray.data.checkpoint import DatasetCheckpointConfig
-from ray.train import DataConfig, FailureConfig, RunConfig
+from ray.train import DataConfig, DatasetCheckpointConfig, FailureConfig, RunConfig
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
 root = Path(tempfile.mkdtemp())
-ray.data.range(400, override_num_blocks=4).write_parquet(str(root / "rows"))
 ray.data.DataContext.get_current().execution_options.preserve_order = True
 
 
@@ -33,8 +31,10 @@ def train():
 
 DataParallelTrainer(
     train,
-    datasets={"train": ray.data.read_parquet(str(root / "rows"))},
+    datasets={"train": ray.data.range(400, override_num_blocks=4)},
     dataset_config=DataConfig(dataset_checkpoint_configs={"train": DatasetCheckpointConfig("id")}),
+    # The resume needs one CPU to read and one to filter, so this worker reserves none.
+    scaling_config=ray.train.ScalingConfig(resources_per_worker={"CPU": 0, "memory": 1e8}),
     run_config=RunConfig(storage_path=str(root), failure_config=FailureConfig(max_failures=1)),
 ).fit()
 

@@ -1,5 +1,6 @@
 """Measure how well each method mixes rows, as the number of files that a batch draws on."""
 
+import glob
 import tempfile
 
 import matplotlib.pyplot as plt
@@ -15,15 +16,16 @@ for number in range(100):
     pq.write_table(pa.table({"id": np.arange(500) + 500 * number}), f"{folder}/{number:02}.parquet")
 
 ray.data.DataContext.get_current().execution_options.preserve_order = True
-in_order = ray.data.read_parquet(folder).materialize()
-by_file = ray.data.read_parquet(folder, shuffle=ray.data.FileShuffleConfig(seed=0)).materialize()
+files = sorted(glob.glob(f"{folder}/*"))
+in_order = ray.data.from_arrow([pq.read_table(file) for file in files])  # a block for each file
+by_file = in_order.randomize_block_order(seed=0)
 buffer = {"local_shuffle_buffer_size": 5000, "local_shuffle_seed": 0}
 methods = {
     "no shuffle": in_order.iter_batches(batch_size=250),
     "shuffled files": by_file.iter_batches(batch_size=250),
     "files and a buffer": by_file.iter_batches(batch_size=250, **buffer),
     "feedbook.Loader": feedbook.Loader(folder, global_batch_size=250, seed=0),
-    "random_shuffle": in_order.random_shuffle(seed=0).iter_batches(batch_size=250),
+    "random_shuffle": in_order.repartition(4).random_shuffle(seed=0).iter_batches(batch_size=250),
 }
 
 figure, axes = plt.subplots(1, 5, sharey=True, figsize=(9, 2.6))

@@ -9,6 +9,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import ray
 from ray.data.aggregate import Count, Mean, Sum
 from ray.data.datatype import DataType
@@ -59,6 +60,8 @@ def tuned(files):
 if __name__ == "__main__":
     subprocess.run(["tpchgen-cli", "parquet", "-s0.01", "-Tlineitem", "-p4", "-q"], check=True)
     files = [os.path.abspath(file) for file in glob.glob("lineitem/*.parquet")]
+    for file in files:  # Arrow cannot filter the string views that tpchgen-cli writes.
+        pq.write_table(pq.read_table(file), file, store_schema=False)
     duckdb.read_parquet(files).create_view("t")
     expected = [row[2:] for row in duckdb.sql(SQL).fetchall()]
     for name, rows in [("plain", plain(files).take_all()), ("tuned", tuned(files).to_pylist())]:

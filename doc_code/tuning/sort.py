@@ -1,7 +1,6 @@
 """Sort 16 columns: cut each file into key ranges on disk, then sort each range."""
 
 import glob
-import itertools
 import os
 import subprocess
 import tempfile
@@ -18,33 +17,34 @@ def plain(files):
     return ray.data.read_parquet(files).sort(KEY)
 
 
-def by_key(table):
-    return table.take(np.argsort(table[KEY].to_numpy()))
-
-
 @ray.remote
 def cut(file, edges, target):
-    table = by_key(pq.read_table(file, use_threads=False)).combine_chunks()
-    cuts = [0, *np.searchsorted(table[KEY].to_numpy(), edges), len(table)]
-    (rows,) = table.to_batches()
-    with pa.ipc.new_file(target, table.schema) as writer:
-        for start, stop in itertools.pairwise(cuts):
-            writer.write_batch(rows[start:stop])
+    (rows,) = pq.ParquetFile(file).read(use_threads=False).combine_chunks().to_batches()
+    ranges = np.searchsorted(edges, rows[KEY].to_numpy()).astype(np.uint16)
+    order, ends = (
+        np.argsort(ranges, kind="stable"),
+        np.bincount(ranges, minlength=len(edges)).cumsum(),
+    )
+    with pa.ipc.new_file(target, rows.schema) as writer:
+        for piece in np.split(order, ends[: len(edges)]):
+            writer.write_batch(rows.take(piece))
     return target
 
 
 def tuned(files, scratch):
     """``scratch`` is a folder that every node can reach."""
+    count = 4 * len(files)
     sample = np.concatenate([pq.read_table(f, columns=[KEY])[KEY].to_numpy()[::100] for f in files])
-    edges = np.quantile(sample, np.linspace(0, 1, len(files) + 1)[1:-1])
+    edges = np.quantile(sample, np.linspace(0, 1, count + 1)[1:-1])
     runs = ray.get([cut.remote(f, edges, f"{scratch}/{n}.arrow") for n, f in enumerate(files)])
 
     def merge(batch):
         for index in batch["id"]:
             pieces = [pa.ipc.open_file(pa.memory_map(run)).get_batch(index) for run in runs]
-            yield by_key(pa.Table.from_batches(pieces))
+            rows = pa.concat_batches(pieces)
+            yield pa.table(rows.take(np.argsort(rows[KEY].to_numpy())))
 
-    ranges = ray.data.range(len(files), override_num_blocks=len(files))
+    ranges = ray.data.range(count, override_num_blocks=count)
     ranges.context.execution_options.preserve_order = True
     return ranges.map_batches(merge, batch_size=None)
 

@@ -18,7 +18,7 @@ from feedbook.bench.memory import MemoryTrace
 from feedbook.bench.plan import Plan, plan_case
 from feedbook.bench.results import CaseResult, Measurement
 from feedbook.bench.suite import Case
-from feedbook.cluster import private_env, scratch_folder, with_own_programs
+from feedbook.cluster import NO_TELEMETRY, private_env, scratch_folder, with_own_programs
 from feedbook.processes import end_session
 
 _SAMPLE_S = 0.25
@@ -96,7 +96,7 @@ def _run(plan: Plan, settings: Settings, result: CaseResult) -> None:
 
 def _environment(plan: Plan, settings: Settings, scratch: Path) -> dict[str, str]:
     if settings.address:
-        base = with_own_programs(os.environ) | {"RAY_ADDRESS": settings.address}
+        base = with_own_programs(os.environ) | NO_TELEMETRY | {"RAY_ADDRESS": settings.address}
     else:
         base = private_env(scratch) | {
             "RAY_AUTH_MODE": "token",

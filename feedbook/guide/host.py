@@ -6,6 +6,7 @@ import os
 import runpy
 import sys
 import tempfile
+import threading
 import traceback
 from contextlib import ExitStack, chdir, redirect_stdout
 from multiprocessing.connection import Connection
@@ -20,10 +21,18 @@ from feedbook.processes import leave_now, leave_with_parent
 SHARED_CLUSTER = {"num_cpus": 2, "num_gpus": 0, "object_store_memory": 1024**3}
 
 
+class _Printed(io.StringIO):
+    """What the script prints. Ray's threads print notices at any time, which go to the log."""
+
+    def write(self, text: str) -> int:
+        is_notice = threading.current_thread().name.startswith("ray_")
+        return sys.stderr.write(text) if is_notice else super().write(text)
+
+
 def run_script(script: str) -> Outcome:
     """Run a script as ``python script`` would, in an empty folder."""
     environment = dict(os.environ)
-    printed, error = io.StringIO(), None
+    printed, error = _Printed(), None
     sys.argv = [script]
     with chdir(tempfile.mkdtemp()), redirect_stdout(printed):
         try:

@@ -1,11 +1,13 @@
 """Turns Arrow columns into NumPy arrays and Torch tensors without changing a value."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from feedbook.loader.copies import Copy
 from feedbook.shards.columns import conform, is_list, nested_type, plain_type
 
 
@@ -37,12 +39,17 @@ class Column:
             return cls(np.fromiter(array.to_pylist(), object, len(array)))
         return cls(array.to_numpy(zero_copy_only=False))
 
-    def cut(self, rows: slice) -> np.ndarray:
+    def take(self, rows: np.ndarray) -> "Column":
+        values = _empty((len(rows), *self.values.shape[1:]), self.values.dtype)
+        self.values.take(rows, axis=0, out=values, mode="clip")  # Other modes copy twice.
+        return Column(values, None if self.nulls is None else self.nulls[rows])
+
+    def at(self, step: int) -> np.ndarray:
         """Numbers among which there is a null become objects, so that it can be None."""
-        if self.nulls is None or not self.nulls[rows].any():
-            return self.values[rows]
-        values = self.values[rows].astype(object)
-        values[self.nulls[rows]] = None
+        if self.nulls is None or not self.nulls[step].any():
+            return self.values[step]
+        values = self.values[step].astype(object)
+        values[self.nulls[step]] = None
         return values
 
 
@@ -56,17 +63,19 @@ def to_columns(table: pa.Table) -> Columns:
     return {name: Column.of(whole(table[name])) for name in table.column_names}
 
 
-def interleave(template: Columns, parts: list[tuple[Columns, np.ndarray, np.ndarray]]) -> Columns:
-    """Join parts, each given as columns, the rows to take and the places to put them."""
-    size, joined = sum(len(rows) for _, rows, _ in parts), {}
+def interleave(
+    template: Columns, shape: tuple[int, int], copies: list[tuple[Columns, Copy]]
+) -> Columns:
+    """Fill arrays of steps by rows."""
+    joined = {}
     for name, like in template.items():
-        values, nulls = np.empty((size, *like.values.shape[1:]), like.values.dtype), None
-        for columns, rows, places in parts:
+        values, nulls = _empty((*shape, *like.values.shape[1:]), like.values.dtype), None
+        for columns, copy in copies:
             column = columns[name]
-            values[places] = column.values.take(rows, axis=0)
+            copy.apply(column.values, values)
             if column.nulls is not None:
                 nulls = np.zeros(values.shape, bool) if nulls is None else nulls
-                nulls[places] = column.nulls[rows]
+                copy.apply(column.nulls, nulls)
         joined[name] = Column(values, nulls)
     return joined
 
@@ -91,6 +100,13 @@ def to_tensors(batch: Any, template: Columns, device: Any) -> Any:
         return value.to(device) if isinstance(value, torch.Tensor) else value
 
     return convert(None, batch)
+
+
+def _empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Arrow's pool reuses the memory of freed groups, where NumPy would fault in new pages."""
+    if dtype.hasobject:
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, pa.allocate_buffer(math.prod(shape) * dtype.itemsize))
 
 
 def _nulls(array: pa.Array) -> np.ndarray:

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from feedbook.loader.arrays import Columns, interleave, to_columns
+from feedbook.loader.copies import plan_copies
 from feedbook.loader.order import EpochOrder
 from feedbook.loader.source import Source
 
 _CHUNK_BYTES = 8 * 2**20  # Several steps are assembled at once, which spreads Python's overhead.
 _CHUNK_STEPS = 64
 _CHUNKS_AHEAD = 2
-_Loaded = tuple[Columns, np.ndarray]  # A group's columns, and the order of its rows.
 Batch = dict[str, np.ndarray]
 
 
@@ -42,7 +42,7 @@ def stream_batches(
         # In this order, waiting reads are cancelled before anything that needs them is awaited.
         finishers, assembler, readers = (
             pool("finish", threads),
-            pool("batch", 1),
+            pool("batch", 2),
             pool("read", threads),
         )
         chunks = _ahead(_Chunks(source, order, readers, assembler).submit(steps), _CHUNKS_AHEAD)
@@ -80,7 +80,7 @@ class _Chunks:
             assembler,
         )
         self._template = template_of(source.schema)
-        self._held: dict[int, Future[_Loaded]] = {}
+        self._held: dict[int, Future[Columns]] = {}
 
     def submit(self, steps: range) -> Iterator[Future[list[Batch]]]:
         for number, chunk in enumerate(self._cut(steps)):
@@ -108,25 +108,20 @@ class _Chunks:
             yield range(start, stop)
             start, size = stop, min(most, 4 * size)
 
-    def _hold(self, slot: int) -> Future[_Loaded]:
+    def _hold(self, slot: int) -> Future[Columns]:
         if slot not in self._held:
             self._held[slot] = self._readers.submit(self._load, slot)
         return self._held[slot]
 
-    def _load(self, slot: int) -> _Loaded:
-        group = self._source.groups[self._order.groups[slot]]
-        return to_columns(group.read(self._source.schema)), self._order.row_order(slot)
+    def _load(self, slot: int) -> Columns:
+        """The rows are shuffled now, while they are still in the processor's cache."""
+        group, rows = self._source.groups[self._order.groups[slot]], self._order.row_order(slot)
+        columns = to_columns(group.read(self._source.schema))
+        return {name: column.take(rows) for name, column in columns.items()}
 
     def _assemble(
-        self, needed: dict[int, Future[_Loaded]], slots: np.ndarray, places: np.ndarray
+        self, needed: dict[int, Future[Columns]], slots: np.ndarray, places: np.ndarray
     ) -> list[Batch]:
-        steps, size = slots.shape
-        by_slot = np.argsort(slots, axis=None, kind="stable")
-        stops = np.searchsorted(slots.ravel()[by_slot], list(needed), side="right")
-        parts = []
-        for read, targets in zip(needed.values(), np.split(by_slot, stops), strict=False):
-            columns, row_order = read.result()
-            parts.append((columns, row_order[places.ravel()[targets]], targets))
-        joined = interleave(self._template, parts)
-        cuts = (slice(step * size, (step + 1) * size) for step in range(steps))
-        return [{name: column.cut(rows) for name, column in joined.items()} for rows in cuts]
+        copies = [(needed[copy.slot].result(), copy) for copy in plan_copies(slots, places)]
+        joined = interleave(self._template, slots.shape, copies)
+        return [{name: column.at(n) for name, column in joined.items()} for n in range(len(slots))]

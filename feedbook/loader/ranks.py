@@ -23,7 +23,7 @@ def find_rank(rank: int | None, world_size: int | None) -> tuple[int, int]:
 
 def _surroundings() -> tuple[int, int]:
     if train := sys.modules.get("ray.train"):
-        with suppress(RuntimeError):  # It is raised outside a training worker.
+        with suppress(RuntimeError, DeprecationWarning):  # Raised outside a worker, and in Tune.
             context = train.get_context()
             return context.get_world_rank(), context.get_world_size()
     group = sys.modules.get("torch.distributed")

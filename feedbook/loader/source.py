@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from feedbook.shards.expressions import overlaps, resolve
 from feedbook.shards.files import GroupedFile
+from feedbook.shards.manifest import MANIFEST
 from feedbook.shards.parquet_folder import ParquetFolder
 from feedbook.shards.stored import Stored
 from feedbook.shards.versions import find_version
@@ -45,6 +46,10 @@ def open_source(folder: Folder, split: str | None, columns: Sequence[str] | None
     if found := find_version(folder):
         return _from_shards(Stored(*found), split, columns)
     plain = ParquetFolder(folder)
+    if inside := [name for name in plain.everything if name.endswith(MANIFEST)]:
+        raise ValueError(
+            f"{folder.base} holds stored datasets. Name one, such as {inside[0].split('/')[0]}."
+        )
     if split is not None:
         raise ValueError(f"{folder.base} is plain Parquet, which has no split {split!r}.")
     groups = [

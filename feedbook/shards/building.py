@@ -121,7 +121,7 @@ def _parts(data: Any, key: str, work: Folder, progress: Progress) -> list[Part]:
         return sources.table_parts(data)
     if sources.is_local(data):
         return sources.parquet_parts(Folder.at(data, None, work.retry))
-    return [part for part in sources.dataset_parts(data, key, work, progress) if part.rows]
+    return sources.dataset_parts(data, key, work, progress)
 
 
 def _check_rows(parts: dict[str, list[Part]], counts: dict[str, int]) -> None:

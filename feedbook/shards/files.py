@@ -1,12 +1,15 @@
 """What every readable file offers: groups of rows that can be read apart."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
+from typing import Any
 
 import pyarrow as pa
 from google_crc32c import extend as extend_crc32c
 from google_crc32c import value as crc32c
 
+from feedbook.retry import Result
 from feedbook.shards.columns import conform_table
 from feedbook.shards.errors import blaming
 from feedbook.shards.expressions import overlaps
@@ -14,6 +17,18 @@ from feedbook.shards.manifest import Shard
 from feedbook.storage import Folder
 
 SPAN_BYTES = 8 * 2**20
+
+
+def remembered(compute: Callable[[Any], Result]) -> Any:
+    """A cached property. Python 3.11's has one lock for all files, so they would open in turn."""
+
+    @wraps(compute)
+    def get(self: Any) -> Result:
+        if compute.__name__ not in vars(self):
+            vars(self)[compute.__name__] = compute(self)
+        return vars(self)[compute.__name__]
+
+    return property(get)
 
 
 class GroupedFile(ABC):

@@ -2,14 +2,13 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from google_crc32c import value as crc32c
 
 from feedbook.shards.errors import blaming
-from feedbook.shards.files import GroupedFile, check_crc32c
+from feedbook.shards.files import GroupedFile, check_crc32c, remembered
 from feedbook.shards.manifest import Shard
 
 _TRAILER_BYTES = 8  # The footer's length, and "PAR1".
@@ -22,10 +21,11 @@ def write_parquet(
 ) -> Shard:
     """Write row groups, each given with its first sort position."""
     rows, firsts = [], []
-    # Dictionaries make text small, and make numbers slow to read.
+    # Dictionaries make text small, and make numbers slow to read. LZ4 is the quickest to read.
     repetitive = [f.name for f in schema if f.type in _TEXT or pa.types.is_dictionary(f.type)]
     flat = [f.name for f in schema if not f.type.num_fields and "binary" not in str(f.type)]
-    with pq.ParquetWriter(path, schema, use_dictionary=repetitive, write_statistics=flat) as writer:
+    options = {"use_dictionary": repetitive, "write_statistics": flat}
+    with pq.ParquetWriter(path, schema, compression="lz4", **options) as writer:
         for first, group in groups:
             writer.write_table(group.combine_chunks(), row_group_size=len(group))
             rows.append(len(group))
@@ -59,12 +59,12 @@ class ParquetFile(GroupedFile):
         """Without a manifest the footer stands for the file, with each chunk's size and range."""
         return super().fingerprint() if self.shard.checksums else [crc32c(self._footer[0])]
 
-    @cached_property
+    @remembered
     def _footer_rows(self) -> list[int]:
         metadata = self._footer[1].metadata
         return [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
 
-    @cached_property
+    @remembered
     def _footer(self) -> tuple[pa.Buffer, pq.ParquetFile, int]:
         """The footer's bytes, what they say, and the file's size."""
         with blaming(self.path):

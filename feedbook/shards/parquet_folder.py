@@ -16,10 +16,11 @@ class ParquetFolder:
     """The ``.parquet`` files at any depth, by name, but none that starts with ``.`` or ``_``."""
 
     def __init__(self, folder: Folder) -> None:
+        self.everything: dict[str, int | None] = {}
         if folder.is_file():
             folder, names = folder / "..", [PurePosixPath(folder.base).name]
         else:
-            found = folder.sizes(recursive=True)
+            self.everything = found = folder.sizes(recursive=True)
             names = [name for name, size in found.items() if size is not None and _is_data(name)]
         if not names:
             raise ShardError(f"There are no Parquet files at {folder.base}.")

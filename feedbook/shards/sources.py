@@ -41,7 +41,7 @@ def is_local(source: Any) -> bool:
 
 
 def table_parts(table: pa.Table) -> list[Part]:
-    size = table.get_total_buffer_size() // max(1, len(table))
+    size = table.nbytes // max(1, len(table))
     step = max(1, _PART_BYTES // max(1, size))
     return [
         Part(partial(table.slice, start, step), rows, rows * size, table.schema)
@@ -67,11 +67,11 @@ def dataset_parts(dataset: Any, key: str, work: Folder, progress: Progress) -> l
     """Run the dataset once, straight into files. So it needs no room in the object store."""
 
     def spool(table: pa.Table) -> pa.Table:
-        name, schema = uuid.uuid4().hex, table.schema.serialize().to_pybytes()
-        work.write(name, serialize(table))
-        return pa.table(
-            {"name": [name], "rows": [len(table)], "bytes": [table.nbytes], "schema": [schema]}
-        )
+        written, schema = [], table.schema.serialize().to_pybytes()
+        for part in table_parts(table):  # So that one large block still makes several tasks.
+            work.write(name := uuid.uuid4().hex, data := serialize(part.load()))
+            written.append({"name": name, "rows": part.rows, "bytes": len(data), "schema": schema})
+        return pa.Table.from_pylist(written)
 
     parts, schemas, rows = [], {}, 0
     spooled = dataset.map_batches(spool, batch_format="pyarrow", batch_size=None)

@@ -283,3 +283,9 @@ open(f"{{loader.rank}}.json", "w").write(json.dumps(found))""")
     subprocess.run(command, cwd=tmp_path, check=True)
     ranks = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2)]
     assert [a + b for a, b in zip(*ranks, strict=True)] == epoch_of(path)
+
+
+def test_the_folder_above_a_dataset_is_not_read_as_plain_parquet(tmp_path):
+    build(tmp_path, {"train": rows(5), "test": rows(5)})
+    with pytest.raises(ValueError, match="such as demo"):
+        Loader(tmp_path, **SETTINGS)

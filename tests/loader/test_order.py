@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 
+from feedbook.loader.copies import plan_copies
 from feedbook.loader.order import EpochOrder, lane_count, step_count
 
 
@@ -43,3 +44,16 @@ def test_the_order_of_format_version_1_never_changes():
 def test_lanes_fit_the_buffer():
     assert lane_count([10] * 1000, 10_000) == lane_count([10] * 1000, 1920) == 64
     assert [lane_count([10] * 1000, size) for size in (1919, 100, 30, 29)] == [32, 2, 1, 0]
+
+
+def test_planned_copies_equal_picking_each_row():
+    rng = random.Random(1)
+    for _ in range(300):
+        group_rows, world_size = [rng.randint(20, 200) for _ in range(12)], rng.randint(1, 5)
+        shape = group_rows, rng.randint(1, 24), 2 ** rng.randrange(5)
+        order = EpochOrder(*shape, 0, 0, rng.randrange(world_size), world_size)
+        slots, places = order.locate(range(*sorted(rng.sample(range(order.full_steps + 1), 2))))
+        filled = np.full(slots.shape, -1)
+        for copy in plan_copies(slots, places):
+            copy.apply(1000 * copy.slot + np.arange(200), filled)
+        assert (filled == 1000 * slots + places).all()

@@ -34,15 +34,18 @@ def test_passing_faults_are_retried_and_logged(s3, fault, caplog):
     assert f"Retry 2 to read {s3.bucket}/demo/1.0.0/_feedbook.json" in caplog.text
 
 
-def test_a_permanent_denial_names_one_file(s3, monkeypatch):
+@pytest.mark.parametrize(("method", "operation"), [("HEAD", "inspect"), ("GET", "read")])
+def test_a_permanent_denial_names_one_file(s3, monkeypatch, method, operation):
     stored = build(s3.uri(s3.bucket), rows(50), num_shards=5)
-    s3.fail(".*00003-of", "AccessDenied")
+    s3.fail(f"{method} .*00003-of", "AccessDenied")
     waits = []
     with monkeypatch.context() as patch, pytest.raises(OSError, match="ACCESS_DENIED") as error:
         patch.setattr(time, "sleep", waits.append)
         stored.read_table("train")
-    assert 2 < sum(waits) <= 8
-    assert str(error.value).startswith(f"Could not inspect {s3.bucket}/demo/1.0.0/demo-train-00003")
+    assert 2 < sum(waits) <= 6
+    assert str(error.value).startswith(
+        f"Could not {operation} {s3.bucket}/demo/1.0.0/demo-train-00003"
+    )
     assert "00002" not in str(error.value) and "secret" not in str(error.value)
 
 

@@ -1,7 +1,6 @@
 """Reads and writes files of serialized examples."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -11,7 +10,7 @@ from google_crc32c import value as crc32c
 
 from feedbook.shards.errors import blaming
 from feedbook.shards.features import Node
-from feedbook.shards.files import SPAN_BYTES, GroupedFile, check_crc32c
+from feedbook.shards.files import SPAN_BYTES, GroupedFile, check_crc32c, remembered
 from feedbook.shards.manifest import Shard
 from feedbook.shards.parquet_file import ParquetFile
 from feedbook.shards.tfrecord import framing, wire
@@ -44,7 +43,7 @@ class TFRecordFile(GroupedFile):
     def group_rows(self) -> list[int]:
         return self.shard.group_rows or self._index[0]
 
-    @cached_property
+    @remembered
     def _index(self) -> tuple[list[int], list[int]]:
         """The rows of each group, and the offsets at which groups start and stop."""
         with blaming(self.path):

@@ -1,0 +1,42 @@
+"""Plans how rows move from their groups into several steps' batches, in few and large copies."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Rows of one group, and where they go in an array of steps by rows."""
+
+    slot: int
+    rows: slice | np.ndarray
+    targets: slice | tuple[np.ndarray, ...]  # A slice stands for those places in every step.
+
+    def apply(self, group: np.ndarray, batches: np.ndarray) -> None:
+        if isinstance(self.targets, slice):
+            batches[:, self.targets] = group[self.rows].reshape(len(batches), -1, *group.shape[1:])
+        else:
+            batches[self.targets] = group[self.rows]
+
+
+def plan_copies(slots: np.ndarray, places: np.ndarray) -> Iterator[Copy]:
+    """A lane that stays within one group is one strided copy, which is twice as fast as picking."""
+    steps, size = slots.shape
+    if not size:
+        return
+    ends = [0, -1]
+    breaks = ((np.diff(slots[ends]) != 0) | (np.diff(places[ends]) != 1)).any(axis=0)
+    (first_slots, last_slots), (firsts, lasts) = slots[ends].tolist(), places[ends].tolist()
+    left = np.ones(size, bool)
+    for start, stop in pairwise([0, *(np.flatnonzero(breaks) + 1).tolist(), size]):
+        rows = slice(firsts[start], firsts[start] + steps * (stop - start))
+        if first_slots[start] == last_slots[start] and lasts[stop - 1] == rows.stop - 1:
+            left[start:stop] = False
+            yield Copy(first_slots[start], rows, slice(start, stop))
+    (rest,) = left.nonzero()
+    for slot in np.unique(slots[:, rest]).tolist():
+        step, index = (slots[:, rest] == slot).nonzero()
+        yield Copy(slot, places[step, rest[index]], (step, rest[index]))

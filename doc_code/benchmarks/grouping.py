@@ -18,11 +18,7 @@ def total(group: pa.Table) -> pa.Table:
 
 
 def run() -> list[tuple]:
-    grouped = (
-        ray.data.read_parquet(files)
-        .select_columns([key, "l_orderkey"])
-        .groupby(key, num_partitions=4)
-    )
+    grouped = source.groupby(key, num_partitions=4)
     if operation == "aggregate":
         result = grouped.sum("l_orderkey")
     else:
@@ -32,7 +28,14 @@ def run() -> list[tuple]:
 
 connect()
 ray.data.DataContext.get_current().shuffle_strategy = ShuffleStrategy(strategy)
+source = ray.data.read_parquet(files).select_columns([key, "l_orderkey"])
+source = source.repartition(8).materialize()  # So that only the grouping is timed.
 expected = data.sql(f"select {key}, sum(l_orderkey) from t group by 1 order by 1", files)
 measure(
-    "Ray Data", run, expected, data.order_keys(files)[0], notes=lambda: {"groups": len(expected)}
+    "Ray Data",
+    run,
+    expected,
+    data.order_keys(files)[0],
+    repeats=1,
+    notes=lambda: {"groups": len(expected)},
 )

@@ -53,7 +53,7 @@ def run() -> list[dict[str, Any]]:
             {"accelerator": 0.5} if "accelerator" in ray.cluster_resources() else {}
         )
     grows = layout == "autoscaling" or victim
-    pool = ray.data.ActorPoolStrategy(min_size=1 if grows else 2, max_size=2)
+    pool = ray.data.ActorPoolStrategy(min_size=1, max_size=2 if grows else 1)
     scored = images.map_batches(
         Model, batch_size=32, compute=pool, fn_constructor_args=[witness], **options
     )

@@ -1,12 +1,12 @@
 """Reading and writing. The argument names the workload."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import data
 import pyarrow as pa
 import ray
 from harness import blocks_of, connect, measure, scaled, tally, tally_of_range
-from ray.data.expressions import download
 
 from feedbook import shards
 
@@ -60,10 +60,13 @@ def read_uris() -> None:
     files = data.images(scaled(2000))
     expected = len(files), sum(len(data.read_bytes(file)) for file in files)
 
+    def fetch(batch: pa.Table) -> pa.Table:
+        with ThreadPoolExecutor(8) as threads:
+            return pa.table({"bytes": list(threads.map(data.read_bytes, batch["uri"].to_pylist()))})
+
     def run() -> tuple[int, int]:
-        fetched = ray.data.from_arrow(pa.table({"uri": files})).with_column(
-            "bytes", download("uri")
-        )
+        uris = ray.data.from_arrow(pa.table({"uri": files}), override_num_blocks=8)
+        fetched = uris.map_batches(fetch, batch_size=None, batch_format="pyarrow")
         return tally({"id": pa.compute.binary_length(b["bytes"])} for b in blocks_of(fetched))
 
     measure("Ray Data", run, expected, len(files))

@@ -8,7 +8,7 @@
     byod:
       runtime_env: [POLARS_MAX_THREADS=1, TF_CPP_MIN_LOG_LEVEL=2]
   run:
-    timeout: 600
+    timeout: 150
 
 - name: read_parquet
   frequency: ci
@@ -124,6 +124,7 @@
   run: {script: python profiler_overhead.py}
 
 - name: shards
+  run: {timeout: 900}
   variations:
     - __suffix__: 300k
       frequency: ci

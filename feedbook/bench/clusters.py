@@ -12,6 +12,7 @@ from typing import Any
 
 from ray.cluster_utils import Cluster
 
+from feedbook import ray_private
 from feedbook.bench.plan import Compute, NodeType
 
 
@@ -31,7 +32,11 @@ def _node_options(kind: NodeType) -> dict[str, Any]:
 
 def _start_fixed(compute: Compute) -> str:
     cluster = Cluster(shutdown_at_exit=False)
-    cluster.add_node(include_dashboard=False, **_node_options(compute.head))
+    # Cluster would give a node one CPU and no GPU, where `ray start` looks at the machine.
+    machine = {"CPU": len(os.sched_getaffinity(0)), "GPU": ray_private.local_gpus()}
+    cluster.add_node(
+        include_dashboard=False, **_node_options(NodeType(machine | compute.head.resources))
+    )
     kinds = [kind for kind in compute.workers for _ in range(kind.most)]
     nodes = [cluster.add_node(**_node_options(kind)) for kind in kinds]
 

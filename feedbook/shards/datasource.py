@@ -24,7 +24,8 @@ def read_pieces(pieces: list[_Piece], schema: pa.Schema) -> Dataset:
     with DataContext.current(context):
         if not pieces:
             return ray.data.from_arrow(pa.Table.from_batches([], schema))
-        return ray.data.read_datasource(Shards(pieces, schema))
+        source = Shards(pieces, schema)  # Left alone, Ray would cut these into about 200 blocks.
+        return ray.data.read_datasource(source, override_num_blocks=len(source.get_read_tasks(1)))
 
 
 class Shards(Datasource):
@@ -38,11 +39,13 @@ class Shards(Datasource):
     def get_read_tasks(
         self, parallelism: int, per_task_row_limit: int | None = None, data_context: Any = None
     ) -> list[ReadTask]:
-        """Tasks of about 32 MB, whatever the cluster, so that the blocks are the same anywhere."""
-        tasks = []
+        """About 8 tasks, or as many as hold 32 MB each. So the blocks are the same anywhere."""
+        tasks, task_bytes = [], min(_TASK_BYTES, self.estimate_inmemory_data_size() / 8)
         for file, skip, take, row_bytes in self._pieces:
             # The row count is left unknown: count() would trust it, and miss a damaged file.
-            for first, rows in _task_ranges(file.shard.group_rows, skip, take, row_bytes):
+            for first, rows in _task_ranges(
+                file.shard.group_rows, skip, take, task_bytes / row_bytes
+            ):
                 about = BlockMetadata(None, int(rows * row_bytes), None, input_files=[file.path])
                 read = partial(_read, file, first, rows, row_bytes, self._schema)
                 tasks.append(ReadTask(read, about, self._schema, per_task_row_limit))
@@ -50,11 +53,11 @@ class Shards(Datasource):
 
 
 def _task_ranges(
-    group_rows: list[int], skip: int, take: int, row_bytes: float
+    group_rows: list[int], skip: int, take: int, task_rows: float
 ) -> list[tuple[int, int]]:
     """Cut between groups. A file from TFDS has no known groups, and is one task."""
     takes = [rows for _, _, rows in overlaps(group_rows, skip, skip + take)] or [take]
-    step = math.ceil(len(takes) / math.ceil(take * row_bytes / _TASK_BYTES))
+    step = math.ceil(len(takes) / math.ceil(take / task_rows))
     edges = [skip + sum(takes[:index]) for index in range(0, len(takes) + step, step)]
     return [(start, stop - start) for start, stop in pairwise(edges)]
 

@@ -64,6 +64,20 @@ def test_a_timeout_and_a_wrong_answer_end_their_cases_and_the_rest_go_on(tmp_pat
     assert compared.returncode == 1 and "REGRESSION  hangs" in compared.stdout
 
 
+def test_a_node_gets_all_of_the_machines_cores(tmp_path):
+    check = "import os, ray; ray.init(); "
+    check += "assert ray.cluster_resources()['CPU'] == len(os.sched_getaffinity(0))"
+    assert (
+        bench(
+            tmp_path,
+            [{"name": "n", "run": {"script": f'python -c "{check}"'}}],
+            "run",
+            "--suite=suite.yaml",
+        ).returncode
+        == 0
+    )
+
+
 def test_a_users_cluster_and_storage_get_no_chaos_and_stay_up(tmp_path, s3):
     with local_ray(num_cpus=2):
         address = ray.get_runtime_context().gcs_address

@@ -9,7 +9,7 @@ from harness import REPEATS, connect, report, scaled, tally, tally_of_range
 
 import feedbook
 
-blocks = scaled(160)
+blocks = scaled(90)
 
 
 def work(batch: dict[str, Any]) -> dict[str, Any]:

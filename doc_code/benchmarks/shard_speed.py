@@ -11,6 +11,7 @@ import ray
 import tensorflow as tf
 import tensorflow_datasets as tfds
 from harness import blocks_of, connect, measure, scaled, tally, tally_of_range
+from ray.data.expressions import col
 
 from feedbook import shards
 
@@ -46,9 +47,9 @@ class Peer(tfds.core.GeneratorBasedBuilder):
             yield from ((row["id"], row) for row in data.pq.read_table(file).to_pylist())
 
 
-def build() -> shards.Stored:
+def build(dataset: ray.data.Dataset) -> shards.Stored:
     options = {"name": "ours", "version": next(versions), "key": "id", "format": "tfrecord"}
-    return shards.build({"train": source}, root, features=declared, **options)
+    return shards.build({"train": dataset}, root, features=declared, **options)
 
 
 def build_with_tfds() -> shards.Stored:
@@ -57,6 +58,10 @@ def build_with_tfds() -> shards.Stored:
         download_config=tfds.download.DownloadConfig(try_download_gcs=False)
     )
     return shards.open(builder.data_dir)
+
+
+def paths_of(stored: shards.Stored) -> list[str]:
+    return [f"{stored.path}/{shard.file}" for shard in stored.manifest.splits["train"].shards]
 
 
 def contents(stored: shards.Stored) -> tuple[int, int]:
@@ -82,7 +87,7 @@ def private_memory() -> int:
 
 def watched_build() -> shards.Stored:
     with ThreadPoolExecutor(1) as thread:
-        building = thread.submit(build)
+        building = thread.submit(build, source)
         while wait([building], timeout=0.05).not_done:
             private_bytes.append(private_memory())
     return building.result()
@@ -92,12 +97,14 @@ connect(runtime_env={"py_executable": sys.executable})  # Ray's reader needs Ten
 source = ray.data.read_parquet(files).materialize()
 private_bytes = [private_memory()]
 with data.scratch() as root:
+    for _ in range(2):  # The workers import feedbook.
+        build(source.limit(min(rows, 300_000)))
     measure("build: feedbook", watched_build, expected, rows, answer=contents, notes=driver_growth)
     if with_slow_peers:
         peer = {"tfds": tfds.__version__}
         measure("build: TFDS", build_with_tfds, expected, rows, 1, contents, lambda: peer)
     ours = shards.open(f"{root}/ours")
-    paths = [f"{ours.path}/{shard.file}" for shard in ours.manifest.splits["train"].shards]
+    paths = paths_of(ours)
     measure("read: feedbook read_table", lambda: tally([ours.read_table("train")]), expected, rows)
     measure("read: feedbook read", lambda: tally(blocks_of(ours.read("train"))), expected, rows)
     measure(
@@ -111,10 +118,12 @@ with data.scratch() as root:
         ray.data.range(8, override_num_blocks=8).map(
             lambda row: __import__("tensorflow") and row
         ).take_all()
+        few = min(rows, 40_000)  # At its rate, all of the records would take minutes.
+        small = paths_of(build(source.filter(expr=col("id") < few)))
         measure(
             "read: Ray read_tfrecords",
-            lambda: tally(blocks_of(ray.data.read_tfrecords(paths))),
-            expected,
-            rows,
-            1,
+            lambda: tally(blocks_of(ray.data.read_tfrecords(small))),
+            tally_of_range(few),
+            few,
+            repeats=1,
         )

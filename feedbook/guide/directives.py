@@ -138,7 +138,7 @@ class BenchTable(_GuideDirective):
 def _ratio(one: Measurement, base: Measurement | None) -> str:
     if base is None:
         return ""
-    ratio = base.median_s / one.median_s
+    ratio = (one.rows_per_s or 0) / (base.rows_per_s or 1)
     return f"{ratio:.{0 if ratio >= 10 else 2}f}\N{MULTIPLICATION SIGN}"
 
 

@@ -169,6 +169,7 @@ def test_memory_follows_the_buffer_and_leaving_frees_it(tmp_path):
         peak = max(peak, pa.total_allocated_bytes() - before)
         if step == 2500:
             break
+    del _  # A batch is a view of the few that were assembled with it.
     gc.enable()
     assert 5e6 < peak < 20e6 + 3 * 2**23  # Batches that wait to be assembled hold their groups.
     assert pa.total_allocated_bytes() - before < 1e6

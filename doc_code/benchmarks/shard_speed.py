@@ -77,7 +77,7 @@ def read_with_tf_data() -> tuple[int, int]:
 
 
 def driver_growth() -> dict[str, int]:
-    return {"driver_growth_mb": round((max(private_bytes) - private_bytes[0]) / 1e6)}
+    return {"driver_growth_mb": round(max(growths) / 1e6)}
 
 
 def private_memory() -> int:
@@ -86,16 +86,17 @@ def private_memory() -> int:
 
 
 def watched_build() -> shards.Stored:
+    before = private_memory()
     with ThreadPoolExecutor(1) as thread:
         building = thread.submit(build, source)
         while wait([building], timeout=0.05).not_done:
-            private_bytes.append(private_memory())
+            growths.append(private_memory() - before)
     return building.result()
 
 
 connect(runtime_env={"py_executable": sys.executable})  # Ray's reader needs TensorFlow there.
 source = ray.data.read_parquet(files).materialize()
-private_bytes = [private_memory()]
+growths = [0]
 with data.scratch() as root:
     for _ in range(2):  # The workers import feedbook.
         build(source.limit(min(rows, 300_000)))

@@ -82,7 +82,7 @@
     - __suffix__: autoscaling
       frequency: ci
       cluster: {cluster_compute: compute/autoscaling.yaml}
-      run: {script: python inference.py autoscaling, wait_for_nodes: {num_nodes: 2}}
+      run: {script: python inference.py autoscaling}
     - __suffix__: mixed
       cluster: {cluster_compute: compute/mixed.yaml}
       run: {script: python inference.py mixed, wait_for_nodes: {num_nodes: 3}}

@@ -32,7 +32,7 @@ class _GuideDirective(SphinxDirective):
             found = [case for case in cases if fnmatchcase(case.name, pattern)]
             if not found or any(case.status != "passed" for case in found):
                 raise self.error(f"{RESULTS} has no passed result for {pattern}.")
-            chosen += found
+            chosen += sorted(found, key=lambda case: case.name)
         return chosen
 
 

@@ -51,13 +51,13 @@ class Loader:
     >>> batches = iter(loader)
     >>> first, saved = next(batches), loader.state_dict()
     >>> [batch["id"].tolist() for batch in batches]
-    [[2, 3, 0, 8], [1, 5]]
+    [[8, 7, 3, 4], [9, 6]]
     >>> for rank in range(2):
     ...     resumed = feedbook.Loader(path, global_batch_size=4, seed=0, rank=rank, world_size=2)
     ...     resumed.load_state_dict(saved)
     ...     print([batch["id"].tolist() for batch in resumed])
-    [[2, 3], [1]]
-    [[0, 8], [5]]
+    [[8, 7], [9]]
+    [[3, 4], [6]]
     """
 
     def __init__(

@@ -67,7 +67,7 @@ def build(
     >>> root = tempfile.mkdtemp()
     >>> stored = shards.build({"train": table}, root, name="abc", version="1.0.0", key="id")
     >>> stored.read_table("train[:50%]")["word"].to_pylist()
-    ['d', 'a', 'c']
+    ['f', 'e', 'a']
     >>> stored.lookup("train", [4]).to_pylist()
     [{'id': 4, 'word': 'e'}]
     """

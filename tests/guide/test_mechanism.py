@@ -47,3 +47,15 @@ def test_examples_share_a_cluster_but_no_state_and_the_readme_runs(guide):
     (guide.root / "README.md").write_text("```pycon\n>>> 1 + 1\n3\n```\n")
     code, said = guide.run("check")
     assert code == 1 and "README.md::line-1 FAILED" in said and "1 failed, 2 passed" in said
+
+
+def test_a_check_can_build_the_site_from_its_own_run(guide):
+    note = f"print('ran', file=open({str(guide.root / 'runs')!r}, 'a'), flush=True)\n"
+    draw = "import matplotlib.pyplot as plt\nplt.title('A plot')\nprint(6 * 7)"
+    guide.add("a", note + draw, "42")
+    code, said = guide.run("check", "--site", "site")
+    assert code == 0, said
+    assert (guide.root / "runs").read_text() == "ran\n"
+    html = (guide.root / "site" / "index.html").read_text()
+    assert "Every example on this page ran" in html and 'alt="A plot"' in html
+    assert (guide.root / "site" / "_images" / "demo-a-1.svg").exists()

@@ -22,8 +22,7 @@ TOKEN_GROUP_ROWS = 4096
 
 
 def location(name: str) -> str:
-    base, mark, options = ROOT.partition("?")
-    return f"{base.rstrip('/')}/{name}{mark}{options}"
+    return f"{ROOT.rstrip('/')}/{name}"
 
 
 def cached(name: str, generate: Callable[[Path], None]) -> list[str]:
@@ -151,5 +150,4 @@ def parquet_of(make: Callable[[int, int], pa.Table], count: int, group_rows: int
 
 
 def folder_of(files: list[str]) -> str:
-    path, mark, options = files[0].partition("?")
-    return path.rpartition("/")[0] + mark + options
+    return files[0].rpartition("/")[0]

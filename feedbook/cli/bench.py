@@ -50,6 +50,8 @@ def run(
         require_docs_extra()
         if address and not data:
             raise ValueError("--address needs --data, a place that all of its nodes can reach.")
+        if data and "?" in data:
+            raise ValueError("Ray cannot take options in --data. Set AWS_ENDPOINT_URL instead.")
     if output.exists():
         earlier = Results.read(output)  # Anything else is not ours to replace.
         if update:

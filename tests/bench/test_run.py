@@ -78,12 +78,16 @@ def test_a_node_gets_all_of_the_machines_cores(tmp_path):
     )
 
 
-def test_a_users_cluster_and_storage_get_no_chaos_and_stay_up(tmp_path, s3):
+def test_a_users_cluster_and_storage_get_no_chaos_and_stay_up(tmp_path, s3, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{s3.server_port}")
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "key")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
     with local_ray(num_cpus=2):
         address = ray.get_runtime_context().gcs_address
         options = [
             f"--address={address}",
-            f"--data={s3.uri(s3.bucket)}",
+            f"--data=s3://{s3.bucket}",
             "--scale=0.01",
             "--repeats=1",
         ]

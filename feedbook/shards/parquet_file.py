@@ -10,6 +10,7 @@ from google_crc32c import value as crc32c
 from feedbook.shards.errors import blaming
 from feedbook.shards.files import GroupedFile, check_crc32c, remembered
 from feedbook.shards.manifest import Shard
+from feedbook.shards.parquet_pages import is_vector, read_vectors
 
 _TRAILER_BYTES = 8  # The footer's length, and "PAR1".
 _TEXT = (pa.string(), pa.large_string())
@@ -99,8 +100,37 @@ class ParquetFile(GroupedFile):
         for (start, stop), (group, leaf) in wanted.items() if self.shard.checksums else ():
             expected = self.shard.checksums[group * len(paths) + leaf]
             check_crc32c(fetched.at(start, stop - start), expected, f"row group {group}")
+        vectors = {
+            leaf: column
+            for leaf in leaves
+            if (column := self._read_vectors(fetched, groups, leaf)) is not None
+        }
         reader = pq.ParquetFile(fetched, metadata=metadata, pre_buffer=False).reader
-        return reader.read_row_groups(groups, column_indices=leaves, use_threads=False)
+        others = [leaf for leaf in leaves if leaf not in vectors]
+        table = reader.read_row_groups(groups, column_indices=others, use_threads=False)
+        for leaf, column in vectors.items():
+            table = table.append_column(paths[leaf][0], column)
+        return table
+
+    @remembered
+    def _vector_types(self) -> dict[int, pa.DataType]:
+        types = {field.name: field.type for field in self.schema if is_vector(field.type)}
+        paths = enumerate(self._footer[1].reader.column_paths)
+        return {leaf: types[path[0]] for leaf, path in paths if path[0] in types}
+
+    def _read_vectors(
+        self, fetched: "_Fetched", groups: range, leaf: int
+    ) -> pa.ChunkedArray | None:
+        if (kind := self._vector_types.get(leaf)) is None:
+            return None
+        arrays = []
+        for group in map(self._footer[1].metadata.row_group, groups):
+            start, stop = _byte_range(about := group.column(leaf))
+            array = read_vectors(fetched.at(start, stop - start), about, kind, group.num_rows)
+            if array is None:
+                return None
+            arrays.append(array)
+        return pa.chunked_array(arrays, kind)
 
 
 class _Fetched(io.RawIOBase):
@@ -130,10 +160,12 @@ class _Fetched(io.RawIOBase):
 def _chunks(metadata: pq.FileMetaData, group: int) -> Iterator[tuple[int, int]]:
     """The byte range of each column within a row group."""
     row_group = metadata.row_group(group)
-    for column in map(row_group.column, range(row_group.num_columns)):
-        pages = (column.dictionary_page_offset, column.data_page_offset)
-        start = min(filter(None, pages), default=0)
-        yield start, start + column.total_compressed_size
+    return (_byte_range(row_group.column(leaf)) for leaf in range(row_group.num_columns))
+
+
+def _byte_range(column: pq.ColumnChunkMetaData) -> tuple[int, int]:
+    start = min(filter(None, (column.dictionary_page_offset, column.data_page_offset)), default=0)
+    return start, start + column.total_compressed_size
 
 
 def _joined(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -35,6 +35,8 @@ class Column:
         if _is_number(array.type) and array.null_count:
             zero = pa.array([0], pa.int8()).cast(array.type)[0]
             return cls(array.fill_null(zero).to_numpy(zero_copy_only=False), _nulls(array))
+        if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
+            return cls(np.from_dlpack(array))  # to_numpy would import pandas, which is slow.
         if array.type.num_fields and not _is_whole_list(array):
             return cls(np.fromiter(array.to_pylist(), object, len(array)))
         return cls(array.to_numpy(zero_copy_only=False))

@@ -31,7 +31,8 @@ class Loader:
         split: Any split expression. The default is ``"train"``, or the only split.
         global_batch_size: Rows in a step, over all ranks. Their shares differ by one row at most.
         seed: Together with the epoch, it fixes the order.
-        rank: Like ``world_size``, it is taken from Ray Train or ``torchrun`` if not given.
+        rank: Like ``world_size``, it is taken from Ray Train or ``torchrun`` if not given. A
+            loader that is made outside them and sent to a worker takes both when a loop starts.
         world_size: The number of ranks.
         columns: The columns to read. They do not affect the order.
         drop_last: Leave out the short last batch.
@@ -87,6 +88,7 @@ class Loader:
                 f"transform must be a function of a batch and a generator, not {transform!r}."
             )
         self.rank, self.world_size = find_rank(rank, world_size)
+        self._seeks_rank = rank is None and world_size is None
         self._transform, self._device = transform, device
         self._threads = threads if threads is None else whole_number("threads", threads)
         folder = path.folder if isinstance(path, Stored) else Folder.at(path, filesystem, retry)
@@ -109,6 +111,8 @@ class Loader:
 
     def __iter__(self) -> Iterator[Any]:
         self.close()
+        if self._seeks_rank and self.world_size == 1:
+            self.rank, self.world_size = find_rank(None, None)
         loop = self._rest_of_epoch()
         self._loop = weakref.ref(loop)
         return loop
@@ -138,7 +142,7 @@ class Loader:
     def for_rank(self, rank: int, world_size: int) -> "Loader":
         """A copy for another worker, at the same position."""
         other = copy.copy(self)
-        other.rank, other.world_size = find_rank(rank, world_size)
+        (other.rank, other.world_size), other._seeks_rank = find_rank(rank, world_size), False
         return other
 
     def __getstate__(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from feedbook.loader.copies import plan_copies
 from feedbook.loader.order import EpochOrder
 from feedbook.loader.source import Source
 
-_CHUNK_BYTES = 8 * 2**20  # Several steps are assembled at once, which spreads Python's overhead.
+_CHUNK_BYTES = 16 * 2**20  # Several steps are assembled at once, which spreads Python's overhead.
 _CHUNK_STEPS = 64
 _CHUNKS_AHEAD = 2
 Batch = dict[str, np.ndarray]
@@ -42,7 +42,7 @@ def stream_batches(
         # In this order, waiting reads are cancelled before anything that needs them is awaited.
         finishers, assembler, readers = (
             pool("finish", threads),
-            pool("batch", 2),
+            pool("batch", 1),  # A second would only contend for the interpreter.
             pool("read", threads),
         )
         chunks = _ahead(_Chunks(source, order, readers, assembler).submit(steps), _CHUNKS_AHEAD)

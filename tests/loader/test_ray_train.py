@@ -28,7 +28,8 @@ def test_loaders_and_datasets_arrive_by_name(tmp_path):
     def make():
         return feedbook.Loader(path, global_batch_size=10, seed=0)
 
-    state = make().state_dict() | {"step": 9}
+    from_driver = make()
+    state = from_driver.state_dict() | {"step": 9}
 
     def work():
         def ids(batches):
@@ -40,6 +41,7 @@ def test_loaders_and_datasets_arrive_by_name(tmp_path):
             feedbook.get_dataset_shard("typo")
         found = {name: ids(ray.train.get_dataset_shard(name)) for name in ("train", "whole")}
         found |= {"own": ids(make()), "lazy": ids(feedbook.get_dataset_shard("lazy", state))}
+        found |= {"sent": ids(from_driver)}
         return found | {
             n: ids(ray.train.get_dataset_shard(n).iter_batches()) for n in ("valid", "equal")
         }
@@ -54,7 +56,7 @@ def test_loaders_and_datasets_arrive_by_name(tmp_path):
         return [a + b for a, b in zip(first[name], second[name], strict=True)]
 
     expected = [batch["id"].tolist() for batch in make()]
-    assert joined("train") == joined("own") == second["whole"] == expected
+    assert joined("train") == joined("own") == joined("sent") == second["whole"] == expected
     assert joined("lazy") == expected[9:]
     assert sorted(row for batch in first["valid"] + second["valid"] for row in batch) == list(
         range(101)

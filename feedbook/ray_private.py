@@ -138,14 +138,19 @@ class Execution:
 
     def limit_read_ahead(self, blocks: int) -> None:
         """Pause the whole plan while this many output blocks wait for the consumer."""
-        output = self._executor._output_node[1].output_queue
+        last, state = self._executor._output_node
+        output = state.output_queue
 
         class ReadAhead(BackpressurePolicy):
             def can_add_input(self, op: Any) -> bool:
                 return output.num_blocks < blocks
 
             def max_task_output_bytes_to_read(self, op: Any) -> int | None:
-                return None if self.can_add_input(op) else 0
+                if self.can_add_input(op):
+                    return None
+                if op is last:
+                    time.sleep(0.01)  # With output that it may not take, Ray's loop would spin.
+                return 0
 
         self._executor._backpressure_policies.append(ReadAhead(None, None, None))
 

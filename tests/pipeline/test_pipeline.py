@@ -146,3 +146,13 @@ def test_a_share_gives_the_rest_of_a_window_that_another_began():
     assert next(left.iter_rows()) == {"id": 0}
     assert [window.count() for window in right.iter_windows()] == [19, 20]
     assert right.summary().windows == 2
+
+
+def test_a_paused_source_leaves_the_driver_idle():
+    windows = Pipeline(ray.data.range(200, override_num_blocks=200)).window(2).iter_windows()
+    next(windows)
+    time.sleep(2)
+    before = time.process_time()
+    time.sleep(2)
+    assert time.process_time() - before < 0.8
+    windows.close()

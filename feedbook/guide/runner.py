@@ -15,6 +15,11 @@ from feedbook.guide.figures import STYLE, Figure
 from feedbook.processes import end_session
 
 DEFAULT_TIMEOUT_S = 240.0
+_SETTINGS = {
+    "MPLBACKEND": "agg",
+    "MATPLOTLIBRC": str(STYLE),
+    "RAY_worker_niceness": "0",  # At Ray's low priority, any other busy process starves them.
+}
 _START_TIMEOUT_S = 120.0
 
 
@@ -105,7 +110,7 @@ class _Host:
             with far_end, self._log.open("w") as log:
                 process = subprocess.Popen(
                     [sys.executable, "-m", "feedbook.guide.host", *arguments],
-                    env=private_env(scratch) | {"MPLBACKEND": "agg", "MATPLOTLIBRC": str(STYLE)},
+                    env=private_env(scratch) | _SETTINGS,
                     cwd=scratch,
                     stdin=subprocess.PIPE,
                     stdout=log,

@@ -38,7 +38,9 @@ os.link(os.path.abspath("note"), {str(note)!r})
 time.sleep(600)
 """
     guide.add("a", script, "", shared=True)
-    command = subprocess.Popen([*guide.command, "check"], env=guide.env)
+    # A test run in a shell's background ignores SIGINT, and would pass that on.
+    interruptible = ["env", "--default-signal=INT"]
+    command = subprocess.Popen([*interruptible, *guide.command, "check"], env=guide.env)
     while not note.exists():
         assert command.poll() is None
         time.sleep(0.1)

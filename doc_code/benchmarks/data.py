@@ -138,15 +138,18 @@ def tokens(start: int, stop: int) -> pa.Table:
     )
 
 
-def parquet_of(make: Callable[[int, int], pa.Table], count: int, group_rows: int) -> list[str]:
+def parquet_of(
+    make: Callable[[int, int], pa.Table], count: int, group_rows: int, dictionaries: bool = False
+) -> list[str]:
     """Files of 16 row groups, so that ``id // group_rows`` is a row's group."""
 
     def generate(folder: Path) -> None:
         for start in range(0, count, 16 * group_rows):
             table = make(start, min(count, start + 16 * group_rows))
-            pq.write_table(table, folder / f"{start:010}.parquet", group_rows, use_dictionary=False)
+            path = folder / f"{start:010}.parquet"
+            pq.write_table(table, path, group_rows, use_dictionary=dictionaries)
 
-    return cached(f"{make.__name__}-{count}", generate)
+    return cached(f"{make.__name__}-{count}{'-dictionaries' * dictionaries}", generate)
 
 
 def folder_of(files: list[str]) -> str:

@@ -1,5 +1,6 @@
 """One shuffled epoch through each named loader, each in a process of its own."""
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -14,9 +15,10 @@ import loader_peers
 import numpy as np
 from harness import measure, scaled, tally, tally_of_range
 
-kind, size, *names = sys.argv[1:]
+source, size, *names = sys.argv[1:]
+kind, _, encoding = source.partition("+")
 rows, group_rows = scaled(int(size)), {"tokens": data.TOKEN_GROUP_ROWS, "pictures": 64}[kind]
-files = data.parquet_of(getattr(data, kind), rows, group_rows)
+files = data.parquet_of(getattr(data, kind), rows, group_rows, encoding == "dictionaries")
 firsts, mixes = [], []
 
 
@@ -45,17 +47,14 @@ def notes() -> dict[str, Any]:
 
 if len(names) > 1:
     for name in names:
-        subprocess.run([sys.executable, __file__, kind, size, name], check=True)
+        subprocess.run([sys.executable, __file__, source, size, name], check=True)
 else:
     tempfile.tempdir = tempfile.mkdtemp()
     epoch = getattr(loader_peers, names[0])(files)
-    is_quick = rows <= 500_000 or names[0] in ("feedbook", "feedbook_shards", "bare_pyarrow")
-    measure(
-        names[0].replace("_", " "),
-        run,
-        tally_of_range(rows),
-        rows,
-        3 if is_quick else 1,
-        notes=notes,
-    )
+    # Every loader starts alike: its conversion is on disk, and the files are in the page cache.
+    os.sync()
+    for file in files:
+        data.read_bytes(file)
+    repeats = 1 if rows > 500_000 and names[0] in ("datasets", "litdata", "grain") else 3
+    measure(names[0].replace("_", " "), run, tally_of_range(rows), rows, repeats, notes=notes)
     shutil.rmtree(tempfile.tempdir)

@@ -7,6 +7,7 @@ import data
 import numpy as np
 import ray
 from harness import blocks_of, connect, measure
+from ray.data.context import ShuffleStrategy
 
 operation, victim = [*sys.argv[1:], None][:2]
 files = data.lineitem(0.1)
@@ -26,6 +27,9 @@ def run() -> tuple[int, int, bool]:
 
 connect()
 expected = (*data.order_keys(files), True)
+if victim == "node":
+    # The default sort can hang here: its reducers keep every CPU while they wait for lost pieces.
+    ray.data.DataContext.get_current().shuffle_strategy = ShuffleStrategy.SORT_SHUFFLE_PULL_BASED
 if victim:
     witness = chaos.ambush("reduce", victim)
     measure("Ray Data", run, expected, expected[0], repeats=1, notes=lambda: chaos.proof(witness))

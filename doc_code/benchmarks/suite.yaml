@@ -1,4 +1,4 @@
-# `frequency: ci` marks one case of each family, which `make test` runs at a tenth of its size.
+# `frequency: ci` marks one case of each family, which `make test` runs at a twentieth of its size.
 # `make bench` sets the two variables that name the Pythons with TensorFlow and with the peers.
 - name: DEFAULTS
   frequency: release
@@ -138,6 +138,8 @@
     adjustments:
       - with: {size: 500k, data: tokens 500000, more: litdata grain}
       - with: {size: 5m, data: tokens 5000000, more: litdata grain}
+      - with: {size: 500k_dictionaries, data: tokens+dictionaries 500000, more: ""}
+      - with: {size: 5m_dictionaries, data: tokens+dictionaries 5000000, more: ""}
       - with: {size: jpeg, data: pictures 10000, more: ""}
   run:
     timeout: 1800

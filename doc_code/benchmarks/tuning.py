@@ -17,7 +17,7 @@ from harness import blocks_of, connect, measure, tally
 import feedbook
 
 workload, scale_factor = sys.argv[1], float(sys.argv[2])
-files = data.lineitem(scale_factor)
+files, is_large = data.lineitem(scale_factor), scale_factor > 1
 rows, total = data.order_keys(files)
 script = {"few_groups": "group_by", "many_groups": "group_by"}.get(workload, workload)
 example = runpy.run_path(str(Path(__file__).parents[1] / "tuning" / f"{script}.py"))
@@ -28,8 +28,8 @@ keys = {
 arguments = (files, keys[workload]) if workload in keys else (files,)
 
 
-def with_duckdb(query: str) -> Any:
-    connection = duckdb.connect()
+def with_duckdb(query: str, **config: Any) -> Any:
+    connection = duckdb.connect(config=config)
     connection.read_parquet(files).create_view("t")
     return connection.sql(query)
 
@@ -73,80 +73,70 @@ def in_order(blocks: Any) -> tuple[int, int, bool]:
     return *tally(watched(), "l_orderkey"), ends == sorted(ends)
 
 
-def sort_in(tuned: Any, folder: str, files: list[str]) -> Any:
-    for old in Path(folder).iterdir():
-        old.unlink()
-    return tuned(files, folder)
+def tuned_sort() -> tuple[int, int, bool]:
+    with data.scratch() as folder:
+        return in_order(blocks_of(example["tuned"](files, folder)))
+
+
+def duckdb_sort() -> tuple[int, int, bool]:
+    with data.scratch() as folder:
+        ordered = with_duckdb("from t order by l_partkey", temp_directory=folder, max_memory="12GB")
+        return in_order(ordered.to_arrow_reader())
 
 
 def compare(
-    expected: Any, consume: Any, peers: dict[str, Any], answer: Any = lambda found: found
+    expected: Any, tuned: Any, consume: Any, peers: dict[str, Any], answer: Any = lambda x: x
 ) -> None:
-    """The plain version runs once more under the profiler, whose verdict the chapter quotes."""
+    """``consume(dataset, watch)`` takes the plain version's rows, and gives what ``tuned`` does."""
 
-    def profiled() -> dict[str, Any]:
-        if scale_factor > 1:
-            return {}
+    def plain() -> Any:
+        return consume(example["plain"](*arguments), iter)
+
+    def profile() -> dict[str, Any]:
+        """One more run, whose verdict the chapter quotes."""
         dataset = example["plain"](*arguments)
         with feedbook.Profiler(dataset) as profiler:
             consume(dataset, profiler.watch)
         return {"profile": str(profiler.report)}
 
-    def tuned() -> Any:
-        result = example["tuned"](*arguments)
-        return result if isinstance(result, pa.Table) else consume(result, iter, tuned=True)
-
-    measure(
-        "Ray, tuned",
-        tuned,
-        expected,
-        rows,
-        answer=answer,
-        repeats=1 if scale_factor > 1 and script == "sort" else 3,
-    )
+    timed = partial(measure, expected=expected, rows=rows, answer=answer)
+    repeats = 1 if is_large and script == "sort" else 3
+    timed("Ray, tuned", tuned, repeats=repeats)
     for name, run in peers.items():
-        measure(
-            name,
-            run,
-            expected,
-            rows,
-            answer=answer,
-            notes=lambda name=name: {"version": sys.modules[name.lower()].__version__},
-        )
-    plain = lambda: consume(example["plain"](*arguments), iter)  # noqa: E731
-    measure("Ray, plain", plain, expected, rows, answer=answer, notes=profiled, repeats=1)
+        version = {"version": sys.modules[name.lower()].__version__}
+        timed(name, run, repeats=repeats, notes=version.copy)
+    timed("Ray, plain", plain, repeats=1 if is_large else 3, notes=dict if is_large else profile)
 
 
 daft.set_runner_native()  # It would otherwise choose Ray, which is slower on one machine.
 connect(runtime_env={"py_executable": sys.executable})
-if script in ("q1", "group_by"):
+if script == "sort":
+    in_memory = {
+        "Daft": lambda: in_order(daft.read_parquet(files).sort("l_partkey").to_arrow_iter())
+    }
+    compare(
+        (rows, total, True),
+        tuned_sort,
+        lambda dataset, watch: in_order(watch(blocks_of(dataset))),
+        ({} if is_large else in_memory) | {"DuckDB": duckdb_sort},
+    )
+elif script == "iteration":
+    compare(
+        (rows, total),
+        lambda: tally(example["tuned"](files), "l_orderkey"),
+        lambda dataset, watch: tally(watch(dataset.iter_batches(batch_size=1024)), "l_orderkey"),
+        {},
+    )
+else:
     query = example["SQL"].format(keys=", ".join(keys.get(workload, [])))
     peers = {
         "Daft": daft_q1 if script == "q1" else daft_group_by,
         "DuckDB": lambda: with_duckdb(query).to_arrow_table(),
     }
-    expected = as_rows(peers["DuckDB"]())
     compare(
-        expected,
-        lambda ds, watch: pa.concat_tables(filter(len, watch(blocks_of(ds)))),
+        as_rows(peers["DuckDB"]()),
+        partial(example["tuned"], *arguments),
+        lambda dataset, watch: pa.concat_tables(filter(len, watch(blocks_of(dataset)))),
         peers,
         as_rows,
     )
-elif script == "sort":
-    peers = {
-        "Daft": lambda: in_order(daft.read_parquet(files).sort("l_partkey").to_arrow_iter()),
-        "DuckDB": lambda: in_order(with_duckdb("from t order by l_partkey").to_arrow_reader()),
-    }
-    with data.scratch() as folder:
-        example["tuned"] = partial(sort_in, example["tuned"], folder)
-        compare(
-            (rows, total, True),
-            lambda ds, watch, tuned=False: in_order(watch(blocks_of(ds))),
-            peers if scale_factor <= 1 else {},
-        )
-else:
-
-    def iterate(source: Any, watch: Any, tuned: bool = False) -> tuple[int, int]:
-        return tally(source if tuned else watch(source.iter_batches(batch_size=1024)), "l_orderkey")
-
-    compare((rows, total), iterate, {})

@@ -1,8 +1,8 @@
 """A mean by group: send sums and counts between tasks, not rows."""
 
 import glob
-import os
 import subprocess
+import tempfile
 
 import duckdb
 import numpy as np
@@ -36,8 +36,10 @@ def tuned(files, keys):
 
 
 if __name__ == "__main__":
-    subprocess.run(["tpchgen-cli", "parquet", "-s0.01", "-Tlineitem", "-p4", "-q"], check=True)
-    files, keys = [os.path.abspath(file) for file in glob.glob("lineitem/*.parquet")], ["l_suppkey"]
+    folder = tempfile.mkdtemp()
+    generate = ["tpchgen-cli", "parquet", "-s0.01", "-Tlineitem", "-p4", "-q", "-o", folder]
+    subprocess.run(generate, check=True)
+    files, keys = glob.glob(f"{folder}/lineitem/*.parquet"), ["l_suppkey"]
     duckdb.read_parquet(files).create_view("t")
     expected = duckdb.sql(SQL.format(keys="l_suppkey")).fetchall()
     results = {"plain": plain(files, keys).take_all(), "tuned": tuned(files, keys).to_pylist()}

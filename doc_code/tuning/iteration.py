@@ -1,8 +1,8 @@
 """NumPy batches: convert each block once, to native types, and slice it."""
 
 import glob
-import os
 import subprocess
+import tempfile
 
 import numpy as np
 import polars as pl
@@ -32,11 +32,11 @@ def tuned(files, batch_size=1024, ahead=4):
 
 
 if __name__ == "__main__":
-    subprocess.run(["tpchgen-cli", "parquet", "-s0.01", "-Tlineitem", "-p4", "-q"], check=True)
-    files = [os.path.abspath(file) for file in glob.glob("lineitem/*.parquet")]
-    for name, batches in [
-        ("plain", plain(files).iter_batches(batch_size=1024)),
-        ("tuned", tuned(files)),
-    ]:
+    folder = tempfile.mkdtemp()
+    generate = ["tpchgen-cli", "parquet", "-s0.01", "-Tlineitem", "-p4", "-q", "-o", folder]
+    subprocess.run(generate, check=True)
+    files = glob.glob(f"{folder}/lineitem/*.parquet")
+    versions = {"plain": plain(files).iter_batches(batch_size=1024), "tuned": tuned(files)}
+    for name, batches in versions.items():
         prices = np.concatenate([batch["l_extendedprice"] for batch in batches])
         print(f"{name}: {len(prices)} prices as {type(prices[0]).__name__}, sum {prices.sum():.0f}")

@@ -2,8 +2,8 @@
 
 import datetime
 import glob
-import os
 import subprocess
+import tempfile
 
 import duckdb
 import numpy as np
@@ -58,8 +58,10 @@ def tuned(files):
 
 
 if __name__ == "__main__":
-    subprocess.run(["tpchgen-cli", "parquet", "-s0.01", "-Tlineitem", "-p4", "-q"], check=True)
-    files = [os.path.abspath(file) for file in glob.glob("lineitem/*.parquet")]
+    folder = tempfile.mkdtemp()
+    generate = ["tpchgen-cli", "parquet", "-s0.01", "-Tlineitem", "-p4", "-q", "-o", folder]
+    subprocess.run(generate, check=True)
+    files = glob.glob(f"{folder}/lineitem/*.parquet")
     for file in files:  # Arrow cannot filter the string views that tpchgen-cli writes.
         pq.write_table(pq.read_table(file), file, store_schema=False)
     duckdb.read_parquet(files).create_view("t")

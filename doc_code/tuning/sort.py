@@ -1,7 +1,6 @@
 """Sort 16 columns: cut each file into key ranges on disk, then sort each range."""
 
 import glob
-import os
 import subprocess
 import tempfile
 
@@ -21,10 +20,8 @@ def plain(files):
 def cut(file, edges, target):
     (rows,) = pq.ParquetFile(file).read(use_threads=False).combine_chunks().to_batches()
     ranges = np.searchsorted(edges, rows[KEY].to_numpy()).astype(np.uint16)
-    order, ends = (
-        np.argsort(ranges, kind="stable"),
-        np.bincount(ranges, minlength=len(edges)).cumsum(),
-    )
+    order = np.argsort(ranges, kind="stable")
+    ends = np.bincount(ranges, minlength=len(edges)).cumsum()
     with pa.ipc.new_file(target, rows.schema) as writer:
         for piece in np.split(order, ends[: len(edges)]):
             writer.write_batch(rows.take(piece))
@@ -50,12 +47,13 @@ def tuned(files, scratch):
 
 
 if __name__ == "__main__":
-    subprocess.run(["tpchgen-cli", "parquet", "-s0.01", "-Tlineitem", "-p4", "-q"], check=True)
-    files = [os.path.abspath(file) for file in glob.glob("lineitem/*.parquet")]
+    folder = tempfile.mkdtemp()
+    generate = ["tpchgen-cli", "parquet", "-s0.01", "-Tlineitem", "-p4", "-q", "-o", folder]
+    subprocess.run(generate, check=True)
+    files = glob.glob(f"{folder}/lineitem/*.parquet")
     for file in files:  # Arrow cannot reorder the string views that tpchgen-cli writes.
         pq.write_table(pq.read_table(file), file, store_schema=False)
     for name, dataset in [("plain", plain(files)), ("tuned", tuned(files, tempfile.mkdtemp()))]:
-        keys = np.concatenate(
-            [b[KEY] for b in dataset.iter_batches(batch_format="pyarrow", batch_size=None)]
-        )
+        blocks = dataset.iter_batches(batch_format="pyarrow", batch_size=None)
+        keys = np.concatenate([block[KEY] for block in blocks])
         print(f"{name}: {len(keys)} rows, in order: {(np.diff(keys) >= 0).all()}")

@@ -110,7 +110,7 @@ def test_errors_name_the_case(tmp_path, text, message):
         load_suite(tmp_path / "s.yaml")
 
 
-def test_our_suite_can_run_and_the_stored_results_are_its_own():
+def test_our_suite_can_run_and_every_case_has_a_stored_result():
     from feedbook.bench.results import Results
 
     folder = Guide.find().root / "doc_code" / "benchmarks"
@@ -118,7 +118,7 @@ def test_our_suite_can_run_and_the_stored_results_are_its_own():
     assert all(plan_case(case, own_cluster=False).commands for case in cases)
     assert sum(case.is_chaos for case in select(cases, [], "ci")) == 1
     results = Results.read(folder / "results.json")
-    assert {case.name for case in results.cases} <= {case.name for case in cases}
+    assert {case.name for case in results.cases} == {case.name for case in cases}
     assert {case.status for case in results.cases} == {"passed"}
     with pytest.raises(SuiteError, match="no case 'typo'"):
         select(cases, ["sort", "typo"], None)

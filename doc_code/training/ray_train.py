@@ -13,9 +13,8 @@ import feedbook
 pixels, labels = load_digits(return_X_y=True)
 pixels = pa.FixedShapeTensorArray.from_numpy_ndarray(pixels.astype("float32") / 16)
 table, root = pa.table({"id": range(1797), "x": pixels, "y": labels}), tempfile.mkdtemp()
-stored = feedbook.shards.build(
-    {"train": table[:1500]}, root, name="digits", version="1.0.0", key="id"
-)
+splits = {"train": table[:1500]}
+stored = feedbook.shards.build(splits, root, name="digits", version="1.0.0", key="id")
 
 
 def train():
@@ -31,9 +30,8 @@ def train():
 
     counts = torch.zeros(2)
     for batch in ray.train.get_dataset_shard("valid").iter_torch_batches():
-        counts += torch.tensor(
-            [(network(batch["x"]).argmax(1) == batch["y"]).sum(), len(batch["y"])]
-        )
+        is_right = network(batch["x"]).argmax(1) == batch["y"]
+        counts += torch.tensor([is_right.sum(), len(is_right)])
     torch.distributed.all_reduce(counts)  # after the loop, as the shards are unequal
     torch.save(counts, f"{root}/counts-{loader.rank}.pt")
 

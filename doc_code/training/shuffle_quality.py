@@ -32,7 +32,8 @@ figure, axes = plt.subplots(1, 5, sharey=True, figsize=(9, 2.6))
 for axis, (name, batches) in zip(axes, methods.items(), strict=True):
     ids = np.stack([batch["id"] for batch in batches])
     mix = np.mean([len(set(batch // 500)) for batch in ids])
-    print(f"{name:19} {mix:3.0f} files a batch, {'well' if mix > 45 else 'poorly'} mixed")
+    how = "well" if mix > 45 else "partly" if mix > 5 else "not"
+    print(f"{name:19} files in a batch: {mix:2.0f}, {how} mixed")
     axis.plot(np.arange(ids.size)[::41] // 250, ids.ravel()[::41] // 500, ".", markersize=1.5)
     axis.set_title(name, fontsize=9)
     axis.set_xlabel("step")

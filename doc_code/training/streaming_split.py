@@ -1,4 +1,4 @@
-"""Feed two workers from one execution, and stop early without leaving blocks behind."""
+"""Feed two workers from one execution, stop early, and go on with a whole epoch."""
 
 from itertools import islice
 

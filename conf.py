@@ -17,6 +17,8 @@ myst_enable_extensions = ["deflist", "attrs_block"]
 myst_heading_anchors = 3
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
+default_role = "py:obj"
+napoleon_use_ivar = True
 
 # myst-nb loads each script, and the runner that the tests use executes it. A Jupyter kernel
 # would share globals between cells and could not swap clusters or end a hung one.

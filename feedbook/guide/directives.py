@@ -3,6 +3,7 @@
 from fnmatch import fnmatchcase
 from html import escape
 from pathlib import Path
+from textwrap import fill
 from typing import Any, ClassVar
 
 from docutils import nodes
@@ -51,7 +52,8 @@ class Gallery(_GuideDirective):
         for page in pages:
             title = next(line[2:] for line in read_text(page).splitlines() if line.startswith("# "))
             cards = "".join(
-                f'<li><a href="{page.stem}.html#{one.anchor}">{one.script.stem}</a>'
+                f"<li><small>{one.script.parent.name}/</small>"
+                f'<a href="{page.stem}.html#{one.anchor}">{one.script.stem}</a>'
                 f"{escape(one.summary)}</li>"
                 for one in examples_on(page)
             )
@@ -81,6 +83,7 @@ class BenchProfile(_GuideDirective):
         (text,) = (
             m.notes["profile"] for c in self.cases() for m in c.measurements if "profile" in m.notes
         )
+        text = "\n".join(fill(line, 100, subsequent_indent=4 * " ") for line in text.splitlines())
         return [nodes.literal_block(text, text, language="none")]
 
 
@@ -139,7 +142,8 @@ def _ratio(one: Measurement, base: Measurement | None) -> str:
     if base is None:
         return ""
     ratio = (one.rows_per_s or 0) / (base.rows_per_s or 1)
-    return f"{ratio:.{0 if ratio >= 10 else 2}f}\N{MULTIPLICATION SIGN}"
+    decimals = 0 if ratio >= 10 else 2 if ratio >= 0.1 else 3
+    return f"{ratio:.{decimals}f}\N{MULTIPLICATION SIGN}"
 
 
 def _row(label: str, one: Measurement, slowest: float, cells: list[Any]) -> str:

@@ -20,9 +20,8 @@ def price(batch):
 
 
 def job():
-    rows = (
-        ray.data.range(1600, override_num_blocks=16).map_batches(price, batch_size=None).take_all()
-    )
+    orders = ray.data.range(1600, override_num_blocks=16)
+    rows = orders.map_batches(price, batch_size=None).take_all()
     nodes = {row["node"] for row in rows}
     return f"{sum(row['cents'] for row in rows)} cents, nodes used: {len(nodes)}"
 

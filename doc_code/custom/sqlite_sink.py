@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import tempfile
 from contextlib import closing
 
 import ray
@@ -27,11 +28,11 @@ class Scores(Datasink):
         print(f"{len(write_result.write_returns)} tasks wrote {write_result.num_rows} rows")
 
 
-scores = ray.data.range(1000, override_num_blocks=4).map(
-    lambda row: {**row, "score": row["id"] / 2}
-)
-scores.write_datasink(Scores("scores.db"))
-scores.write_datasink(Scores("scores.db"))
+file = f"{tempfile.mkdtemp()}/scores.db"
+rows = ray.data.range(1000, override_num_blocks=4)
+scores = rows.map(lambda row: {**row, "score": row["id"] / 2})
+for _ in range(2):
+    scores.write_datasink(Scores(file))
 
-with closing(sqlite3.connect("scores.db")) as database:
+with closing(sqlite3.connect(file)) as database:
     print("in the table:", database.execute("select count(*), sum(score) from scores").fetchone())

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import tempfile
 from contextlib import closing
 from functools import partial
 
@@ -36,11 +37,12 @@ class Orders(Datasource):
         yield pa.Table.from_pylist(query(self.path, sql, start, stop))
 
 
-with closing(sqlite3.connect("shop.db")) as database, database:
+file = f"{tempfile.mkdtemp()}/shop.db"
+with closing(sqlite3.connect(file)) as database, database:
     database.execute("create table orders (id integer primary key, cents integer)")
     database.executemany("insert into orders values (?, ?)", [(n, n % 100) for n in range(10_000)])
     database.execute("delete from orders where id % 10 = 0")
 
-orders = ray.data.read_datasource(Orders("shop.db"), override_num_blocks=4).materialize()
+orders = ray.data.read_datasource(Orders(file), override_num_blocks=4).materialize()
 print(f"Ray: {orders.count()} rows in {orders.num_blocks()} blocks, {orders.sum('cents')} cents")
-print("SQLite:", query("shop.db", "select count(*) as rows, sum(cents) as cents from orders")[0])
+print("SQLite:", query(file, "select count(*) as rows, sum(cents) as cents from orders")[0])

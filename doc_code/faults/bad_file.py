@@ -8,19 +8,15 @@ import pyarrow.parquet as pq
 import ray
 
 folder = Path(tempfile.mkdtemp())
-files = [str(folder / f"{number:02}.parquet") for number in range(12)]
+files = [str(folder / f"{number:02}.parquet") for number in range(40)]
 for file in files:
     pq.write_table(pa.table({"id": range(100)}), file)
-Path(files[5]).write_bytes(Path(files[5]).read_bytes()[:-20])
+Path(files[35]).write_bytes(Path(files[35]).read_bytes()[:-20])
 
 tolerant = ray.data.DataContext.get_current().copy()
 tolerant.max_errored_blocks = -1
 with ray.data.DataContext.current(tolerant):
-    try:
-        rows = len(ray.data.read_parquet(files).take_all())
-    except (pa.ArrowInvalid, ray.exceptions.RayError):
-        rows = 0
-print("max_errored_blocks kept all 1100 good rows:", rows == 1100)
+    print("max_errored_blocks:", len(ray.data.read_parquet(files).take_all()), "of 3900 good rows")
 
 
 def inspect(row):

@@ -18,9 +18,8 @@ def expand(batch):
     return {"id": batch["id"], "data": np.zeros((len(batch["id"]), 50_000), np.uint8)}
 
 
-blocks = (
-    ray.data.range(40, override_num_blocks=4).map_batches(expand, batch_size=None).materialize()
-)
+ids = ray.data.range(40, override_num_blocks=4)
+blocks = ids.map_batches(expand, batch_size=None).materialize()
 print("calls so far:", len(list(calls.iterdir())))
 
 cluster.add_node(num_cpus=1, object_store_memory=200e6)

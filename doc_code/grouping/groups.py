@@ -10,11 +10,12 @@ flowers = ray.data.from_arrow(pa.table(load_iris(as_frame=True).frame), override
 species = flowers.groupby("target", num_partitions=2)
 
 means = species.aggregate(Count(alias_name="n"), Mean("petal length (cm)", alias_name="petal"))
-print(sorted((row["target"], row["n"], round(row["petal"], 2)) for row in means.take_all()))
+for row in sorted(means.take_all(), key=lambda row: row["target"]):
+    print(f"species {row['target']}: {row['n']} flowers, mean petal {row['petal']:.2f} cm")
 
 
 def median(group):
     return {"target": group["target"][:1], "petal": [np.median(group["petal length (cm)"])]}
 
 
-print(sorted((row["target"], float(row["petal"])) for row in species.map_groups(median).take_all()))
+print("medians:", sorted(float(row["petal"]) for row in species.map_groups(median).take_all()))

@@ -15,8 +15,7 @@ broadcast = orders.map_batches(
     batch_size=None,
 )
 
-first, second = (
-    sorted((r["id"], r["city"]) for r in ds.take_all()) for ds in (shuffled, broadcast)
-)
+first = sorted((row["id"], row["city"]) for row in shuffled.take_all())
+second = sorted((row["id"], row["city"]) for row in broadcast.take_all())
 print(first[:4])
 print(len(first), "rows, the same both ways:", first == second)

@@ -43,6 +43,7 @@ for name, make in operations.items():
     gc.collect()
     time.sleep(0.5)
 
-plt.barh(list(peaks), list(peaks.values()))
+plt.bar_label(plt.barh(list(peaks), list(peaks.values())), fmt=" %.0f", color="gray")
+plt.gca().invert_yaxis()
 plt.gca().set(title="Peak use of the object store for 100 MB of rows", xlabel="MB")
 plt.show()

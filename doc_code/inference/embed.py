@@ -43,10 +43,8 @@ class Embed:
         return torch.nn.functional.normalize(summed).cpu().numpy()
 
     def __call__(self, batch):
-        vectors = zip(
-            self.vectors(batch["text"].to_pylist()), batch["error"].to_pylist(), strict=True
-        )
-        kept = [None if error else vector for vector, error in vectors]
+        vectors, errors = self.vectors(batch["text"].to_pylist()), batch["error"].to_pylist()
+        kept = [None if error else vector for vector, error in zip(vectors, errors, strict=True)]
         return batch.append_column("vector", pa.array(kept, pa.list_(pa.float32())))
 
 
@@ -56,9 +54,8 @@ pool = {"compute": ray.data.ActorPoolStrategy(size=gpus or 1), "num_gpus": 1 if 
 files.map_batches(Embed, batch_size=4, batch_format="pyarrow", **pool).write_parquet(outputs)
 
 stored = ray.data.read_parquet(outputs)
-good, bad = (
-    stored.filter(expr=test).take_all() for test in (col("error") == "", col("error") != "")
-)
+good = stored.filter(expr=col("error") == "").take_all()
+bad = stored.filter(expr=col("error") != "").take_all()
 print(len(good), "embedded. Set aside:", [(row["name"], row["error"]) for row in bad])
 
 local, vectors = Embed(), np.array([row["vector"] for row in good])

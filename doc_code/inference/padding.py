@@ -19,10 +19,11 @@ def padded(batch):
     return {"tokens": [len(batch["data"]) * batch["data"].max()]}
 
 
+def work(rows, size):
+    batches = rows.map_batches(padded, batch_size=size).take_all()
+    return f"{sum(batch['tokens'] for batch in batches) / lengths.sum():.0f}x"
+
+
 for size in (1, 8, 64):
-    work = [
-        sum(row["tokens"] for row in rows.map_batches(padded, batch_size=size).take_all())
-        / lengths.sum()
-        for rows in (dataset, dataset.sort("data"))
-    ]
-    print(f"batches of {size:2}: {work[0]:.0f} times the real tokens, {work[1]:.0f} if sorted")
+    as_found, by_length = work(dataset, size), work(dataset.sort("data"), size)
+    print(f"batches of {size:2}: {as_found} the real tokens, {by_length} if sorted")

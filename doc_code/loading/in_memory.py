@@ -14,7 +14,5 @@ datasets = {
     "with override_num_blocks": ray.data.from_arrow(table, override_num_blocks=8),
 }
 for name, dataset in datasets.items():
-    print(
-        f"{name}: blocks of",
-        [len(b) for b in dataset.iter_batches(batch_size=None, batch_format="pyarrow")],
-    )
+    blocks = dataset.iter_batches(batch_size=None, batch_format="pyarrow")
+    print(f"{name}: blocks of", [len(block) for block in blocks])

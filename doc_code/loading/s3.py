@@ -17,8 +17,6 @@ s3.create_dir("numbers")
 
 ray.data.range(1000, override_num_blocks=4).write_parquet("s3://numbers/v1", filesystem=s3)
 print("objects:", len(s3.get_file_info(fs.FileSelector("numbers/v1"))))
-print(
-    "sum:",
-    sum(row["id"] for row in ray.data.read_parquet("s3://numbers/v1", filesystem=s3).take_all()),
-)
+numbers = ray.data.read_parquet("s3://numbers/v1", filesystem=s3)
+print("sum:", sum(row["id"] for row in numbers.take_all()))
 server.stop()

@@ -4,11 +4,11 @@ import tempfile
 
 import ray
 
-for options in [{}, {"mode": "error"}]:
+for label, options in {"the default": {}, "mode='error'": {"mode": "error"}}.items():
     folder = f"{tempfile.mkdtemp()}/output"
     ray.data.range(100).write_parquet(folder, **options)
     try:
         ray.data.range(100).write_parquet(folder, **options)
     except ValueError:
-        print("the rerun was refused")
-    print(f"{options}: {ray.data.read_parquet(folder).count()} rows")
+        print("the second run was refused")
+    print(f"{label}: {ray.data.read_parquet(folder).count()} rows after two runs")

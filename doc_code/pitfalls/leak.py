@@ -17,7 +17,9 @@ def load(batch):
 
 dataset = ray.data.range(1000, override_num_blocks=1).map_batches(load, batch_size=None)
 
-for options in [{"seed": 1}, {"split_type": "hash", "hash_column": "id"}]:
+ways = {"by seed": {"seed": 1}, "by hash": {"split_type": "hash", "hash_column": "id"}}
+for label, options in ways.items():
     splits = dataset.streaming_train_test_split(0.25, **options)
     train, test = ({row["id"] for row in split.take_all()} for split in splits)
-    print(f"{options}\n  leaks: {bool(train & test)}, loses rows: {len(train | test) < 1000}")
+    leaks, loses = bool(train & test), len(train | test) < 1000
+    print(f"{label}: test rows in train: {leaks}, rows in neither: {loses}")

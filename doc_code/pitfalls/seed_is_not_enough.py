@@ -17,9 +17,8 @@ def run(slow_block):
     return [batch["id"].tolist() for batch in batches]
 
 
-ray.data.range(8, override_num_blocks=8).map(
-    lambda row: time.sleep(0.2) or row
-).take_all()  # warm up
+# Start the workers, so that the slow disk alone decides which block is late.
+ray.data.range(8, override_num_blocks=8).map(lambda row: time.sleep(0.2) or row).take_all()
 print("with a seed, two runs agree:", run(0) == run(1))
 
 ray.data.DataContext.get_current().execution_options.preserve_order = True

@@ -12,4 +12,5 @@ for options in [{}, {"min_rows_per_file": 400}, {"max_rows_per_file": 50}]:
     folder = Path(tempfile.mkdtemp())
     dataset.write_parquet(str(folder), **options)
     rows = [pq.read_metadata(file).num_rows for file in folder.iterdir()]
-    print(f"{options!s:28} {len(rows):2} files of {set(rows)} rows")
+    label = ", ".join(f"{name}={value}" for name, value in options.items()) or "no bounds"
+    print(f"{label:23} {len(rows):2} files of {sorted(set(rows))} rows")

@@ -21,12 +21,11 @@ def current():
 
 
 publish(ray.data.range(100))
+larger = ray.data.range(500, override_num_blocks=5)
 try:
-    publish(
-        ray.data.range(500, override_num_blocks=5).map(lambda row: {"id": 1 // (row["id"] - 499)})
-    )
+    publish(larger.map(lambda row: {"id": 1 // (row["id"] - 499)}))  # fails on the last row
 except ray.exceptions.RayTaskError:
     print("after a failed job, readers see", current().count(), "rows")
 
-publish(ray.data.range(500))
+publish(larger)
 print("after a good one, readers see", current().count(), "rows")

@@ -23,9 +23,8 @@ def score(batch):
 def job():
     rows = ray.data.range(400, override_num_blocks=4)
     one_at_a_time = ray.data.TaskPoolStrategy(size=1)
-    rows.map_batches(score, batch_size=None, compute=one_at_a_time).write_parquet(
-        str(root / "output")
-    )
+    scored = rows.map_batches(score, batch_size=None, compute=one_at_a_time)
+    scored.write_parquet(str(root / "output"))
 
 
 context = ray.data.DataContext.get_current()

@@ -18,7 +18,7 @@ for expr in ["train[:10%]", "train[10%:]", "train[-5:] + test[0shard]", "all"]:
     print(f"{expr:26} {len(stored.read_table(expr)):5} rows")
 
 print("train[20%:30%] reads", shards.resolve("train[20%:30%]", stored.shard_lengths))
-print(shards.even_splits("test", stored.shard_lengths, 2))
+print("test for two workers:", shards.even_splits("test", stored.shard_lengths, 2))
 try:
     stored.read_table("train[90%:10%]")
 except ValueError as error:

@@ -29,7 +29,6 @@ stored = shards.build(
 print(*sorted(os.listdir(stored.path)), sep="\n")
 
 (row,) = stored.read_table("train[:1]").to_pylist()
-print(
-    row["id"], stored.class_names["label"][row["label"]], Image.open(io.BytesIO(row["image"])).size
-)
+label, image = stored.class_names["label"][row["label"]], Image.open(io.BytesIO(row["image"]))
+print(f"the first row: id {row['id']}, label {label}, an image of {image.size}")
 print("float64 is exact:", row["weight"] == row["id"] / 3)

@@ -13,7 +13,7 @@ extensions = [
     "sphinx_copybutton",
     "feedbook.guide.sphinx_ext",
 ]
-myst_enable_extensions = ["deflist", "attrs_block"]
+myst_enable_extensions = ["deflist", "attrs_block", "attrs_inline"]
 myst_heading_anchors = 3
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
@@ -31,6 +31,7 @@ html_static_path = ["_static"]
 html_css_files = ["feedbook.css"]
 html_show_copyright = False
 html_copy_source = False
+html_use_index = False
 html_theme_options = {
     "home_page_in_toc": True,
     "use_download_button": False,

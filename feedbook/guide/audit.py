@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from feedbook.guide.catalog import Guide, GuideError, code_blocks, loaded_script, read_text
+from feedbook.guide.catalog import (
+    Guide,
+    GuideError,
+    cells_on,
+    code_blocks,
+    loaded_script,
+    read_text,
+)
+from feedbook.guide.listing import parts_of, step_count
 
 # A list of what is allowed, because Python has many names and an unlabelled block may hold it.
 _NOT_PYTHON = {"bash", "console", "json", "md", "sql", "text", "toml", "yaml"}
@@ -15,7 +23,7 @@ _RST_CODE = re.compile(r"^\s*(>>>|\.\. (code|sourcecode|literalinclude|doctest|t
 
 def audit(guide: Guide) -> None:
     """Raise a `GuideError` that lists every problem, if there is one."""
-    if found := [*_page_problems(guide), *_script_problems(guide)]:
+    if found := [*_page_problems(guide), *_script_problems(guide), *_cell_problems(guide)]:
         raise GuideError("\n".join(found))
 
 
@@ -35,6 +43,8 @@ def _unrun_lines(markdown: str, page: Path, offset: int = 0) -> Iterator[int]:
         kind, _, argument = block.info.strip().partition(" ")
         if kind in _CODE_DIRECTIVES:
             kind = argument.strip()
+        elif kind == "{literalinclude}" and argument.endswith(".yml"):
+            kind = "yaml"
         if kind in _NOT_PYTHON or (offset == 0 and loaded_script(block, page)):
             continue
         if kind == "{eval-rst}":
@@ -57,3 +67,17 @@ def _script_problems(guide: Guide) -> Iterator[str]:
         is_benchmark = path.is_relative_to(folder / "benchmarks")  # `feedbook bench` runs those.
         if not is_benchmark and path.with_suffix(".py").resolve() not in shown:
             yield f"{path.relative_to(guide.root)} is on no page."
+
+
+def _cell_problems(guide: Guide) -> Iterator[str]:
+    for page in guide.pages:
+        cells = [cell for cell in cells_on(page) if cell.example.script.is_file()]
+        for cell in cells:
+            try:
+                parts_of(cell.example.source, cell.highlight, cell.step)
+            except ValueError as problem:
+                yield f"{cell.example}: {problem}"
+        for example in dict.fromkeys(cell.example for cell in cells if cell.step):
+            shown = [cell.step for cell in cells if cell.example == example]
+            if shown != list(range(1, step_count(example.source) + 1)):
+                yield f"{example}: the page must show each of its steps once, in order."

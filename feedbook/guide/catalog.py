@@ -1,8 +1,10 @@
 """What a guide holds: its pages, and the example scripts that they load."""
 
 import ast
+import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +12,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 PACKAGE = Path(__file__).resolve().parents[1]
+
+# Released names whose code is now part of another example.
+_ALIASES = {f"quickstart/{step}": "quickstart/whole_job" for step in ("load", "train", "predict")}
 
 
 class GuideError(ValueError):
@@ -53,6 +58,15 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Cell:
+    """One place where a page shows an example: all of it, or one of its steps."""
+
+    example: Example
+    highlight: tuple[str, ...]
+    step: int | None
+
+
+@dataclass(frozen=True)
 class Guide:
     """A folder with ``conf.py``, ``source/`` and ``doc_code/``."""
 
@@ -87,7 +101,13 @@ class Guide:
     def example(self, name: str) -> Example:
         """The example called ``memory/spill``, or just ``spill`` if that is unambiguous."""
         wanted = name.removeprefix("doc_code/").removesuffix(".py")
-        found = {e.name: e for e in self.examples if wanted in (e.name, e.script.stem)}
+        examples = {example.name: example for example in self.examples}
+        names = _ALIASES | {known: known for known in examples}
+        found = {
+            target: examples[target]
+            for known, target in names.items()
+            if target in examples and wanted in (known, known.partition("/")[2])
+        }
         if len(found) > 1:
             raise GuideError(f"{name!r} could be {' or '.join(found)}. Give the full name.")
         if not found:
@@ -114,12 +134,35 @@ def code_blocks(markdown: str) -> list[Token]:
 
 def loaded_script(block: Token, page: Path) -> Path | None:
     """The script that a top-level ``{code-cell}`` loads. None for any other block."""
-    option = re.search(r"^:load:\s*(.+?)\s*$", block.content, re.MULTILINE)
-    if block.level == 0 and block.info.startswith("{code-cell}") and option:
-        return (page.parent / option[1]).resolve()
+    script = _option(block, "load")
+    if block.level == 0 and block.info.startswith("{code-cell}") and script:
+        return (page.parent / script).resolve()
     return None
 
 
+def cells_on(page: Path) -> list[Cell]:
+    cells = []
+    for block in code_blocks(read_text(page)):
+        if script := loaded_script(block, page):
+            example, step = Example(script, page), _option(block, "step")
+            if step and not step.isdecimal():
+                raise GuideError(f"{example}: `:step:` takes a number, not {step}.")
+            cells.append(Cell(example, _highlight(block, example), int(step) if step else None))
+    return cells
+
+
 def examples_on(page: Path) -> list[Example]:
-    scripts = (loaded_script(block, page) for block in code_blocks(read_text(page)))
-    return [Example(script, page) for script in scripts if script]
+    return list(dict.fromkeys(cell.example for cell in cells_on(page)))
+
+
+def _option(block: Token, name: str) -> str | None:
+    found = re.search(rf"^:{name}:\s*(.+?)\s*$", block.content, re.MULTILINE)
+    return found[1] if found else None
+
+
+def _highlight(block: Token, example: Example) -> tuple[str, ...]:
+    with suppress(ValueError):
+        texts = json.loads(_option(block, "highlight") or "[]")
+        if isinstance(texts, list) and all(isinstance(text, str) for text in texts):
+            return tuple(texts)
+    raise GuideError(f'{example}: `:highlight:` takes a JSON list, as in ["batch_size="].')

@@ -1,6 +1,7 @@
 """Runs what Sybil finds under pytest, each example as a test of its own."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ from feedbook.guide.models import fetch_models
 from feedbook.guide.runner import ExampleFailed, Runner
 
 
-def check(guide: Guide, selection: str | None, runner: Runner, list_only: bool = False) -> int:
+def check(
+    guide: Guide, selection: str | None, runner: Runner, list_only: bool = False, repeat: int = 1
+) -> int:
     """Check a page, one example or everything, and return pytest's exit code."""
     found = list(_collect(guide, selection))
     audit(guide)
@@ -28,7 +31,7 @@ def check(guide: Guide, selection: str | None, runner: Runner, list_only: bool =
     with runner:
         return pytest.main(
             [*options, *isolation, "-p", "no:cacheprovider", "--no-header", "--rootdir", "."],
-            plugins=[_Collection(found, runner)],
+            plugins=[_Collection(found, runner, repeat), _PassCounts(repeat)],
         )
 
 
@@ -49,18 +52,41 @@ def _collect(guide: Guide, selection: str | None) -> Iterator[sybil.Example]:
 class _Collection:
     """A pytest plugin that offers the examples in place of test files."""
 
-    def __init__(self, found: list[sybil.Example], runner: Runner) -> None:
+    def __init__(self, found: list[sybil.Example], runner: Runner, repeat: int) -> None:
+        self._repeat = repeat
         self._found = sorted(found, key=lambda one: getattr(one.parsed, "owns_cluster", False))
         for one in found:
             one.namespace["runner"] = runner
 
     def pytest_collection(self, session: pytest.Session) -> bool:
-        session.items = [_ExampleTest.create(session, found) for found in self._found]
+        # Whole passes, so that each example meets what the one before it leaves behind.
+        passes = self._found * self._repeat
+        session.items = [_ExampleTest.create(session, found) for found in passes]
         session.testscollected = len(session.items)
         report = pytest.CollectReport("", "passed", None, list(session.items))
         session.config.hook.pytest_collectreport(report=report)
         session.config.hook.pytest_collection_finish(session=session)
         return True
+
+
+class _PassCounts:
+    """A pytest plugin that ends a repeated run with how often each example passed."""
+
+    def __init__(self, repeat: int) -> None:
+        self._repeat = repeat
+        self._passed: dict[str, list[bool]] = defaultdict(list)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call":
+            self._passed[report.nodeid].append(report.passed)
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._repeat > 1:
+            terminalreporter.section("passes")
+            for name, runs in self._passed.items():
+                terminalreporter.line(
+                    f"{name} passed {sum(runs)} of {len(runs)}", red=not all(runs)
+                )
 
 
 class _ExampleTest(pytest.Item):

@@ -34,7 +34,8 @@ def run_script(script: str) -> Outcome:
     environment = dict(os.environ)
     printed, error = _Printed(), None
     sys.argv = [script]
-    with chdir(tempfile.mkdtemp()), redirect_stdout(printed):
+    folder = Path(tempfile.mkdtemp())
+    with chdir(folder), redirect_stdout(printed):
         try:
             runpy.run_path(script, run_name="__main__")
         except SystemExit as stop:
@@ -43,7 +44,8 @@ def run_script(script: str) -> Outcome:
             error = traceback.format_exc()
     os.environ.clear()
     os.environ.update(environment)
-    return Outcome(printed.getvalue(), take_figures(), error)
+    html_files = {path.name: path.read_bytes() for path in sorted(folder.glob("*.html"))}
+    return Outcome(printed.getvalue(), take_figures(), error, html_files)
 
 
 def _run_on_shared_cluster(script: str) -> Outcome:

@@ -10,10 +10,14 @@ _NAMED = re.compile(r'^MODEL = "(.+)"$', re.MULTILINE)
 _FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
 
 
+def models_for(examples: list[Example]) -> list[str]:
+    sources = (example.source for example in examples if example.script.is_file())
+    return sorted({name for source in sources for name in _NAMED.findall(source)})
+
+
 def fetch_models(examples: list[Example]) -> None:
     """Download each model that is not yet in the Hugging Face cache."""
-    sources = (example.source for example in examples if example.script.is_file())
-    for model in sorted({name for source in sources for name in _NAMED.findall(source)}):
+    for model in models_for(examples):
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         from huggingface_hub import snapshot_download, try_to_load_from_cache
 

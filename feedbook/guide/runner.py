@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Self
@@ -32,6 +32,7 @@ class Outcome:
     printed: str
     figures: list[Figure]
     error: str | None
+    html_files: dict[str, bytes] = field(default_factory=dict)  # What it wrote, by name.
 
 
 class Runner:

@@ -1,5 +1,6 @@
 """Builds the site with Sphinx."""
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -10,6 +11,7 @@ from sphinx.util.docutils import docutils_namespace, patch_docutils
 
 from feedbook.guide.catalog import Example, Guide, GuideError
 from feedbook.guide.runner import Outcome
+from feedbook.guide.site_folder import check_site_folder, publish_site
 
 
 def build_site(
@@ -25,17 +27,19 @@ def build_site(
     they show their recordings and say so.
     """
     chosen = guide.page(page) if page else None
-    if target.exists() and not target.is_dir():
-        raise GuideError(f"{target} is a file. Name a folder for the site.")
+    check_site_folder(target)
     to_write = [chosen] if chosen and (target / "searchindex.js").exists() else []
     # Fresh doctrees each time: Sphinx's cache would keep stale output and forget warnings.
     with tempfile.TemporaryDirectory() as work, patch_docutils(guide.root), docutils_namespace():
+        built = Path(work, "html")
+        if to_write:
+            shutil.copytree(target, built)
         try:
             app = Sphinx(
                 guide.root / "source",
                 guide.root,
-                target,
-                work,
+                built,
+                Path(work, "doctrees"),
                 "html",
                 confoverrides={"feedbook_page": page or "", "feedbook_timeout_s": timeout_s},
                 status=None,
@@ -48,5 +52,6 @@ def build_site(
             if isinstance(error.orig_exc, GuideError):
                 raise error.orig_exc from None
             raise
+        publish_site(built, target)
     if app.statuscode:
         raise GuideError("Sphinx reported the warnings above.")

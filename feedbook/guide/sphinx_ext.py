@@ -1,19 +1,23 @@
 """The Sphinx extension that runs the examples and puts their results on the pages."""
 
-from collections.abc import Iterator
-from importlib import metadata
+import sys
 from pathlib import Path
 from typing import Any
 
 from docutils import nodes
-from sphinx import addnodes
 from sphinx.application import Sphinx
 
 from feedbook.guide.audit import audit
 from feedbook.guide.batch import check_all
-from feedbook.guide.catalog import Example, Guide, GuideError, examples_on, read_text
+from feedbook.guide.built_pages import read_pages
+from feedbook.guide.catalog import Example, Guide, GuideError, cells_on, examples_on, read_text
 from feedbook.guide.directives import DIRECTIVES
+from feedbook.guide.example_nodes import fill_cell, page_notes
+from feedbook.guide.plain_pages import write_plain_pages
 from feedbook.guide.runner import DEFAULT_TIMEOUT_S, Outcome
+from feedbook.guide.search_index import write_search_index
+
+_THEME = Path(__file__).with_name("theme")
 
 
 class _Results:
@@ -31,46 +35,37 @@ class _Results:
         chosen = guide.select(app.config.feedbook_page or None)
         to_run = [example for example in chosen if example not in self.outcomes]
         self.outcomes |= check_all(to_run, app.config.feedbook_timeout_s)
+        print("Writing the pages.", file=sys.stderr, flush=True)
 
     def place(self, app: Sphinx, doctree: nodes.document) -> None:
         page = Path(app.env.doc2path(app.env.docname)).resolve()
-        examples = examples_on(page)
-        cells = [c for c in doctree.findall(nodes.container) if c.get("nb_element") == "cell_code"]
-        if len(cells) != len(examples):
+        cells = cells_on(page)
+        frames = [c for c in doctree.findall(nodes.container) if c.get("nb_element") == "cell_code"]
+        if len(frames) != len(cells):
             raise GuideError(f"source/{page.name} needs `file_format: mystnb` in its front matter.")
-        for cell, example in zip(cells, examples, strict=True):
-            cell["ids"].append(example.anchor)
-            cell.insert(0, _header(example, cell[0]))
-            cell += nodes.container("", *self._results(app, example), classes=["example-results"])
-        if examples:
+        for frame, cell in zip(frames, cells, strict=True):
+            fill_cell(frame, cell, self._outcome(cell.example), Path(app.outdir))
+        if examples := examples_on(page):
+            did_run = all(example in self.outcomes for example in examples)
             title = next(doctree.findall(nodes.title))
-            title.parent.insert(title.parent.index(title) + 1, self._stamp(examples))
+            title.parent.insert(title.parent.index(title) + 1, page_notes(examples, did_run))
 
-    def _results(self, app: Sphinx, example: Example) -> Iterator[nodes.Element]:
-        outcome = self.outcomes.get(example) or Outcome(read_text(example.recording), [], None)
-        if text := outcome.printed.strip("\n"):
-            yield nodes.literal_block(text, text, language="none", classes=["example-output"])
-        for number, figure in enumerate(outcome.figures, 1):
-            image = app.doctreedir / f"{example.name.replace('/', '-')}-{number}.svg"
-            image.write_bytes(figure.svg)
-            uri = image.relative_to(image.anchor).as_posix()
-            to_root = "../" * len(example.page.parent.parts)
-            yield nodes.image(uri=to_root + uri, alt=figure.description, classes=["dark-light"])
-
-    def _stamp(self, examples: list[Example]) -> nodes.paragraph:
-        if all(example in self.outcomes for example in examples):
-            text = f"Every example on this page ran on Ray {metadata.version('ray')}"
-            return nodes.paragraph(text=text, classes=["ran-on"])
-        text = "This partial build did not run this page, which shows recorded output"
-        return nodes.paragraph(text=text, classes=["ran-on", "not-run"])
+    def _outcome(self, example: Example) -> Outcome:
+        return self.outcomes.get(example) or Outcome(read_text(example.recording), [], None)
 
 
-def _header(example: Example, source: nodes.Node) -> nodes.paragraph:
-    target = Path("..", "doc_code", f"{example.name}.py").as_posix()
-    link = addnodes.download_reference("", "Download", reftarget=f"/{target}")
-    link.source = source.source
-    name = nodes.inline(text=f"{example.name}.py")
-    return nodes.paragraph("", "", name, link, classes=["example-header"])
+def _add_theme_files(app: Sphinx, config: Any) -> None:
+    config.templates_path = [*config.templates_path, str(_THEME / "templates")]
+    config.html_static_path = [*config.html_static_path, str(_THEME / "static")]
+    app.add_css_file("examples.css")
+    app.add_js_file("site.js", defer="defer")
+
+
+def _write_derived_files(app: Sphinx, error: Exception | None) -> None:
+    if error is None:
+        pages = read_pages(app)
+        write_search_index(pages, Path(app.outdir))
+        write_plain_pages(pages, Path(app.outdir), app.config.project)
 
 
 def setup(app: Sphinx) -> None:
@@ -81,6 +76,8 @@ def setup(app: Sphinx) -> None:
     results = _Results()
     app.add_event("feedbook-already-run")
     app.connect("feedbook-already-run", lambda _, outcomes: results.outcomes.update(outcomes))
+    app.connect("config-inited", _add_theme_files)
     app.connect("env-before-read-docs", results.run_examples)
-    # Ahead of Sphinx's collectors, which must see the images and downloads.
+    # Ahead of Sphinx's collectors, which must see the downloads.
     app.connect("doctree-read", results.place, priority=100)
+    app.connect("build-finished", _write_derived_files)

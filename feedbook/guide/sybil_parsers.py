@@ -24,9 +24,11 @@ sys.exit(doctest.DocTestRunner(verbose=False, optionflags=flags).run(test).faile
 
 
 def parse_page(document: Document) -> Iterator[Region]:
-    page = Path(document.path)
+    page, seen = Path(document.path), set()
     for block in code_blocks(document.text):
-        if script := loaded_script(block, page):
+        script = loaded_script(block, page)
+        if script and script not in seen:  # A script that is shown in steps runs once.
+            seen.add(script)
             yield Region(*_span(document, block), Example(script, page), _check_example)
 
 

@@ -1,0 +1,35 @@
+"""Reads the finished pages back, so that search and the Markdown copies hold what readers see."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bs4 import BeautifulSoup, Tag
+from sphinx.application import Sphinx
+
+_FURNITURE = ".headerlink, .other-step, .example-header a, .toctree-wrapper, .gallery-filter"
+
+
+@dataclass(frozen=True)
+class BuiltPage:
+    name: str
+    title: str
+    article: Tag
+
+
+def read_pages(app: Sphinx) -> list[BuiltPage]:
+    """The pages in reading order."""
+    pages = []
+    for name in dict.fromkeys([*app.env.collect_relations(), *sorted(app.env.found_docs)]):
+        path = Path(app.outdir, f"{name}.html")
+        if not path.exists():  # A build of one page does not write the other new ones.
+            continue
+        soup = BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
+        article = soup.article or soup
+        for element in article.select(_FURNITURE):
+            element.decompose()
+        pages.append(BuiltPage(name, app.env.titles[name].astext(), article))
+    return pages
+
+
+def words_of(element: Tag) -> str:
+    return " ".join(element.get_text().split())

@@ -1,0 +1,99 @@
+"""Builds what a page shows for an example: header, script, output, figures and reports."""
+
+from collections.abc import Iterator
+from html import escape
+from importlib import metadata
+from pathlib import Path
+
+from docutils import nodes
+from sphinx import addnodes
+
+from feedbook.guide.catalog import Cell, Example, GuideError
+from feedbook.guide.listing import printed_in_step, step_count
+from feedbook.guide.listing_html import render_listing
+from feedbook.guide.models import models_for
+from feedbook.guide.needs import packages_for
+from feedbook.guide.runner import Outcome
+
+_PHONE = "(max-width: 640px)"
+
+
+def fill_cell(container: nodes.Element, cell: Cell, outcome: Outcome, site: Path) -> None:
+    """Replace myst-nb's plain listing, and write the files that the results need into the site."""
+    example = cell.example
+    is_first = cell.step in (None, 1)
+    container["ids"].append(example.anchor if is_first else f"{example.anchor}-{cell.step}")
+    results = [*_output(cell, outcome)]
+    if cell.step in (None, step_count(example.source)):
+        results += [*_figures(example, outcome, site), *_reports(example, outcome, site)]
+    container[:] = [
+        _header(cell),
+        _html(render_listing(cell)),
+        nodes.container("", *results, classes=["example-results"]),
+    ]
+
+
+def page_notes(examples: list[Example], did_run: bool) -> list[nodes.Element]:
+    """Whether the page's examples ran for this build, and what it takes to run them."""
+    if did_run:
+        text = f"Every example on this page ran on Ray {metadata.version('ray')}"
+        stamp = nodes.paragraph(text=text, classes=["ran-on"])
+    else:
+        text = "This partial build did not run this page, which shows recorded output"
+        stamp = nodes.paragraph(text=text, classes=["ran-on", "not-run"])
+    packages = ", ".join(f"<code>{escape(name)}</code>" for name in packages_for(examples))
+    models = "".join(
+        f", and they download the model <code>{escape(name)}</code>"
+        for name in models_for(examples)
+    )
+    return [stamp, _html(f'<p class="needs">The examples need {packages}{models}.</p>')]
+
+
+def _header(cell: Cell) -> nodes.paragraph:
+    example = cell.example
+    target = Path("..", "doc_code", f"{example.name}.py").as_posix()
+    link = addnodes.download_reference("", "Download", reftarget=f"/{target}")
+    step = f", step {cell.step} of {step_count(example.source)}" if cell.step else ""
+    name = nodes.inline(text=f"{example.name}.py{step}")
+    return nodes.paragraph("", "", name, link, classes=["example-header"])
+
+
+def _output(cell: Cell, outcome: Outcome) -> Iterator[nodes.Element]:
+    try:
+        text = printed_in_step(outcome.printed, cell.step).strip("\n")
+    except ValueError as problem:
+        raise GuideError(f"{cell.example}: {problem}") from None
+    if text:
+        yield nodes.literal_block(text, text, language="none", classes=["example-output"])
+
+
+def _figures(example: Example, outcome: Outcome, site: Path) -> Iterator[nodes.Element]:
+    for number, figure in enumerate(outcome.figures, 1):
+        wide = _publish(example, f"{number}.svg", figure.svg, site)
+        narrow = _publish(example, f"{number}-narrow.svg", figure.narrow_svg, site)
+        yield _html(
+            f'<picture><source media="{_PHONE}" srcset="{narrow}">'
+            f'<img class="dark-light" src="{wide}" alt="{escape(figure.description)}"></picture>'
+        )
+
+
+def _reports(example: Example, outcome: Outcome, site: Path) -> Iterator[nodes.Element]:
+    for name, content in outcome.html_files.items():
+        address, label = _publish(example, name, content, site), escape(name)
+        yield _html(
+            f'<p class="example-file">The script wrote <a href="{address}">{label}</a>:</p>'
+            f'<iframe src="{address}" title="{label}" sandbox="allow-same-origin"></iframe>'
+        )
+
+
+def _publish(example: Example, suffix: str, content: bytes, site: Path) -> str:
+    """Write a file into the site, and return its address from the example's page."""
+    path = Path("_images", f"{example.name.replace('/', '-')}-{suffix}")
+    (site / path.parent).mkdir(parents=True, exist_ok=True)
+    (site / path).write_bytes(content)
+    depth = example.page.parent.parts[::-1].index("source")
+    return escape("../" * depth + path.as_posix())
+
+
+def _html(text: str) -> nodes.raw:
+    return nodes.raw("", text, format="html")

@@ -1,0 +1,53 @@
+"""Works out what must be installed for some examples to run, from their own text."""
+
+import ast
+import sys
+from collections.abc import Iterator
+
+from feedbook.guide.catalog import Example
+
+# What pip calls a module, where that differs. None: installing ray[data] brings it.
+_PACKAGES = {
+    "PIL": "pillow",
+    "moto": "moto[server]",
+    "numpy": None,
+    "pandas": None,
+    "pyarrow": None,
+    "ray": None,
+    "ray.train": "ray[train]",
+    "ray.tune": "ray[tune]",
+    "sklearn": "scikit-learn",
+    "werkzeug": "moto[server]",
+    "yaml": "pyyaml",
+}
+# Calls and programs that need a package which the script need not import.
+_MENTIONS = {
+    "iter_torch_batches(": "torch",
+    "read_images(": "pillow",
+    "tpchgen-cli": "tpchgen-cli",
+}
+
+
+def packages_for(examples: list[Example]) -> list[str]:
+    """Names for ``pip install``, Ray Data first."""
+    found = set()
+    for example in examples:
+        found |= {_package_of(module) for module in _imported(example.source)}
+        found |= {package for text, package in _MENTIONS.items() if text in example.source}
+    return ["ray[data]", *sorted(package for package in found if package)]
+
+
+def _imported(source: str) -> Iterator[str]:
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def _package_of(module: str) -> str | None:
+    top, *rest = module.split(".")
+    if top in sys.stdlib_module_names:
+        return None
+    subpackage = ".".join([top, *rest[:1]])
+    return _PACKAGES.get(subpackage if subpackage in _PACKAGES else top, top)

@@ -1,0 +1,53 @@
+"""Writes each page as plain Markdown with its code and output, and ``llms.txt`` to list them."""
+
+import copy
+import re
+from pathlib import Path
+
+from bs4 import Tag
+from markdownify import MarkdownConverter
+
+from feedbook.guide.built_pages import BuiltPage, words_of
+
+
+def write_plain_pages(pages: list[BuiltPage], site: Path, project: str) -> None:
+    texts = [_markdown(page) for page in pages]
+    for page, text in zip(pages, texts, strict=True):
+        (site / f"{page.name}.md").write_text(text, encoding="utf-8")
+    (site / "llms-full.txt").write_text("\n".join(texts), encoding="utf-8")
+    links = "".join(f"- [{page.title}]({page.name}.md): {_opening(page)}\n" for page in pages)
+    listing = (
+        f"# {project}\n\n> {_opening(pages[0])}\n\n## Pages\n\n{links}\n"
+        "## Optional\n\n- [Every page in one file](llms-full.txt)\n"
+    )
+    (site / "llms.txt").write_text(listing, encoding="utf-8")
+
+
+def _markdown(page: BuiltPage) -> str:
+    article = copy.copy(page.article)
+    for element in article.select(".keywords, iframe"):
+        element.decompose()
+    for fold in article.select("details.fold"):
+        fold.unwrap()
+    for output in article.select(".example-output"):
+        output.insert_before("Output:")
+    for link in article.select("a[href]"):
+        link["href"] = re.sub(r"^([\w-]+)\.html", r"\1.md", str(link["href"]))
+        del link["title"]
+    converter = MarkdownConverter(
+        heading_style="atx", bullets="-", code_language_callback=_language, escape_underscores=False
+    )
+    return converter.convert_soup(article).strip() + "\n"
+
+
+def _language(listing: Tag) -> str:
+    for parent in listing.parents:
+        for name in parent.get_attribute_list("class"):
+            if name and name.startswith("highlight-"):
+                return name.removeprefix("highlight-").replace("none", "text")
+    return ""
+
+
+def _opening(page: BuiltPage) -> str:
+    paragraph = page.article.select_one("section > p:not(.ran-on, .needs, .keywords)")
+    return words_of(paragraph) if paragraph else page.title

@@ -1,0 +1,59 @@
+"""Writes what the search page searches: every section, with its prose, code and output apart."""
+
+import copy
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from bs4 import Tag
+
+from feedbook.guide.built_pages import BuiltPage, words_of
+
+# A call in the API reference and a term in the glossary are results of their own.
+_ENTRIES = "section, dl.py, dl.glossary > dt"
+_NOT_SEARCHED = ".ran-on, .needs, .cards, .gallery"
+
+
+def write_search_index(pages: list[BuiltPage], site: Path) -> None:
+    entries = [entry for page in pages for entry in _entries(page)]
+    # A script, unlike a JSON file, also loads when the site is opened from a folder.
+    script = f"const SECTIONS = {json.dumps(entries)};\n"
+    (site / "_static" / "sections.js").write_text(script, encoding="utf-8")
+
+
+def _entries(page: BuiltPage) -> Iterator[dict[str, str]]:
+    article = copy.copy(page.article)
+    for element in article.select(_NOT_SEARCHED):
+        element.extract()
+    entries = []
+    # Backwards, so that each entry is taken out of the one around it before that is read.
+    for element in reversed(article.select(_ENTRIES)):
+        anchor, title, body = _take_apart(element)
+        keywords = _take_text(body, ".keywords", ", ")
+        code = _take_text(body, "pre, .example-header", "\n")
+        for cell in body.select("td, th"):
+            cell.append(" · ")  # Or a table's cells would run together in a summary.
+        address = f"{page.name}.html" + (f"#{anchor}" if anchor else "")
+        names = {"address": address, "page": page.title, "title": title}
+        entries.append(names | {"keywords": keywords, "text": words_of(body), "code": code})
+    return reversed(entries)
+
+
+def _take_apart(element: Tag) -> tuple[str, str, Tag]:
+    """Remove an entry from its page, and return its anchor, its title and the rest of it."""
+    if element.name == "dt":
+        definition = element.find_next_sibling("dd")
+        assert definition
+        return str(element["id"]), words_of(element.extract()), copy.copy(definition)
+    element.extract()
+    heading = element.find(["h1", "h2", "h3", "h4", "h5", "h6", "dt"])
+    if heading is None:
+        return "", "", element
+    heading.extract()
+    if heading.name == "dt":
+        return str(heading.get("id", "")), str(heading.get("id", "")), element
+    return "" if heading.name == "h1" else str(element["id"]), words_of(heading), element
+
+
+def _take_text(body: Tag, selector: str, separator: str) -> str:
+    return separator.join(element.extract().get_text() for element in body.select(selector))

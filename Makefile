@@ -1,4 +1,5 @@
 # PAGE=memory narrows html, doctest and record to one page. CASES="sort 'chaos*'" narrows bench.
+# REPEAT=20 repeats doctest, and HTML=1 has it build the site from its run.
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
@@ -38,7 +39,8 @@ $(PEERS)/.ready: requirements-peers.txt pyproject.toml
 	touch $@
 
 doctest: $(READY)
-	$(BIN)/feedbook check $(if $(PAGE),"$(PAGE)")
+	$(BIN)/feedbook check $(if $(PAGE),"$(PAGE)") $(if $(REPEAT),--repeat "$(REPEAT)") \
+		$(if $(HTML),--site $(SITE))
 
 record: $(READY)
 	$(BIN)/feedbook record $(if $(PAGE),"$(PAGE)")

@@ -16,7 +16,9 @@ from feedbook.guide.catalog import Guide
 from feedbook.values import plural
 
 app = typer.Typer(help="List, run and compare benchmarks.", no_args_is_help=True)
-Suite = Annotated[Path | None, typer.Option(help="A suite file, in place of feedbook's own.")]
+Suite = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A suite file.", show_default="feedbook's own")
+]
 
 
 @app.command("list")
@@ -29,19 +31,43 @@ def list_cases(suite: Suite = None) -> None:
 @app.command()
 def run(
     names: Annotated[
-        list[str] | None, typer.Argument(help="Cases, or patterns like 'sort*'.")
+        list[str] | None,
+        typer.Argument(help="Cases, or patterns like 'sort*'.", show_default="every case"),
     ] = None,
     suite: Suite = None,
-    frequency: Annotated[str | None, typer.Option(help="Only cases with this frequency.")] = None,
-    scale: Annotated[float, typer.Option(min=0.01, help="Multiplies the size of the data.")] = 1.0,
-    repeats: Annotated[int, typer.Option(min=1, help="Timed runs of each workload.")] = 3,
-    output: Annotated[Path, typer.Option(help="The results file.")] = Path("bench-results.json"),
-    update: Annotated[bool, typer.Option("--update", help="Keep the file's other cases.")] = False,
-    logs: Annotated[Path, typer.Option(help="The folder for each case's log.")] = Path(
-        "bench-logs"
+    frequency: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only cases with this frequency, such as ci.")
+    ] = None,
+    scale: Annotated[
+        float, typer.Option(min=0.01, metavar="FACTOR", help="Multiplies the size of the data.")
+    ] = 1.0,
+    repeats: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Timed runs of each workload.")
+    ] = 3,
+    output: Annotated[Path, typer.Option(metavar="FILE", help="The results file.")] = Path(
+        "bench-results.json"
     ),
-    data: Annotated[str | None, typer.Option(help="A folder or URI for generated data.")] = None,
-    address: Annotated[str | None, typer.Option(help="Run on this cluster. Needs --data.")] = None,
+    update: Annotated[bool, typer.Option("--update", help="Keep the file's other cases.")] = False,
+    logs: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for each case's log.")
+    ] = Path("bench-logs"),
+    data: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DIR",
+            help="A folder or URI for generated data.",
+            show_default="~/.cache/feedbook",
+        ),
+    ] = None,
+    address: Annotated[
+        str | None,
+        typer.Option(
+            "--address",
+            metavar="ADDRESS",
+            help="Run on this cluster. Needs --data.",
+            show_default="a private cluster",
+        ),
+    ] = None,
     chaos: Annotated[bool, typer.Option("--chaos", help="Let chaos kill on that cluster.")] = False,
 ) -> None:
     """Run cases and store their results. The exit code is 1 if any fails."""
@@ -63,7 +89,8 @@ def run(
         print(result, flush=True)
         results.put(result)
         results.write(output)
-        failed += [result.name] * result.failed
+        if result.failed:
+            failed.append(result.name)
     print(
         f"{plural(len(cases), 'case')}, {len(failed)} failed. The results are in {output}",
         *failed,
@@ -74,10 +101,13 @@ def run(
 
 @app.command()
 def compare(
-    before: Path,
-    after: Path,
+    before: Annotated[Path, typer.Argument(help="The earlier results file.")],
+    after: Annotated[Path, typer.Argument(help="The later results file.")],
     tolerance: Annotated[
-        float, typer.Option(min=0, help="The share that is always noise.")
+        float,
+        typer.Option(
+            min=0, metavar="SHARE", help="A change within this share of the time is noise."
+        ),
     ] = DEFAULT_TOLERANCE,
 ) -> None:
     """Show what changed beyond the noise. The exit code is 1 if anything got worse."""

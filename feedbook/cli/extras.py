@@ -2,7 +2,16 @@
 
 from importlib.util import find_spec
 
-_DOCS_MODULES = ["sphinx", "myst_nb", "sphinx_book_theme", "sybil", "pytest", "sklearn", "duckdb"]
+_DOCS_MODULES = [
+    "sphinx",
+    "myst_nb",
+    "sphinx_book_theme",
+    "markdownify",
+    "sybil",
+    "pytest",
+    "sklearn",
+    "duckdb",
+]
 
 
 def require_docs_extra() -> None:

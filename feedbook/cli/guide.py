@@ -1,5 +1,6 @@
 """Commands that build, check and copy from the guide."""
 
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -16,18 +17,52 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Selection = Annotated[str | None, typer.Argument(help="A page, or one chapter/example.")]
-Timeout = Annotated[
-    float, typer.Option(min=1, envvar="FEEDBOOK_TIMEOUT", help="Seconds that an example may take.")
+Selection = Annotated[
+    str | None, typer.Argument(help="A page, or one chapter/example.", show_default="everything")
 ]
+Timeout = Annotated[
+    float,
+    typer.Option(
+        min=1, envvar="FEEDBOOK_TIMEOUT", metavar="SECONDS", help="How long an example may take."
+    ),
+]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"feedbook {metadata.version('feedbook')} (Ray {metadata.version('ray')})")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, help="Print feedbook's and Ray's versions."
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
 def build(
-    directory: Annotated[Path, typer.Argument(help="Where the site goes.")],
-    page: Annotated[str | None, typer.Option(help="Run only this page's examples.")] = None,
+    directory: Annotated[
+        Path, typer.Argument(help="A new or empty folder, or one with only an earlier site.")
+    ],
+    page: Annotated[
+        str | None,
+        typer.Option(
+            "--page",
+            metavar="NAME",
+            help="Run only this page's examples.",
+            show_default="every page",
+        ),
+    ] = None,
     timeout: Timeout = DEFAULT_TIMEOUT_S,
 ) -> None:
     """Run the examples and build the site from what they print and draw."""
@@ -44,16 +79,25 @@ def check(
     timeout: Timeout = DEFAULT_TIMEOUT_S,
     list_only: Annotated[bool, typer.Option("--list", help="Name the tests, run none.")] = False,
     site: Annotated[
-        Path | None, typer.Option(help="Then build the site here from that run.")
+        Path | None, typer.Option(metavar="DIR", help="Then build the site here from that run.")
     ] = None,
+    repeat: Annotated[
+        int,
+        typer.Option(
+            min=1, metavar="N", help="Run it all N times, and count each example's passes."
+        ),
+    ] = 1,
 ) -> None:
     """Test whether the guide's claims hold on the installed Ray."""
     require_docs_extra()
     from feedbook.guide.check import check
     from feedbook.guide.site import build_site
+    from feedbook.guide.site_folder import check_site_folder
 
+    if site:
+        check_site_folder(site)
     guide, runner = Guide.find(), Runner(timeout)
-    if code := check(guide, page, runner, list_only):
+    if code := check(guide, page, runner, list_only, repeat):
         raise typer.Exit(code)
     if site:
         build_site(guide, site, None, timeout, runner.outcomes)
@@ -85,13 +129,18 @@ def examples() -> None:
 @app.command()
 def copy(
     name: Annotated[str, typer.Argument(help="A name from `feedbook examples`.")],
-    directory: Annotated[Path, typer.Argument(help="Where the script goes.")] = Path(),
+    destination: Annotated[
+        Path, typer.Argument(help="A file that ends in .py, or a folder.")
+    ] = Path(),
 ) -> None:
     """Copy an example's script, without replacing any file."""
     example = Guide.find().example(name)
-    target = directory / example.script.name
-    if target.exists():
-        raise GuideError(f"{target} already exists. Remove it or name another folder.")
-    directory.mkdir(parents=True, exist_ok=True)
+    names_a_file = destination.is_file() or (
+        destination.suffix.lower() == ".py" and not destination.is_dir()
+    )
+    target = destination if names_a_file else destination / example.script.name
+    if target.exists() or target.is_symlink():
+        raise GuideError(f"{target} already exists. Remove it or give another name.")
+    target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(example.script.read_bytes())
     print(target)

@@ -21,9 +21,16 @@ def build(
     root: Annotated[str, typer.Argument(help="Shards go to ROOT/NAME/VERSION, local or s3://.")],
     name: Annotated[str, typer.Option(help="The dataset's name.")],
     key: Annotated[str, typer.Option(help="The column that identifies a row.")],
-    version: Annotated[str, typer.Option(help="Three numbers.")] = "1.0.0",
+    version: Annotated[
+        str, typer.Option(help="The dataset's version, as three numbers.")
+    ] = "1.0.0",
     file_format: Annotated[str, typer.Option("--format", help="parquet or tfrecord.")] = "parquet",
-    num_shards: Annotated[int | None, typer.Option(help="Shards in each split.")] = None,
+    num_shards: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="Shards in each split.", show_default="chosen from the size"
+        ),
+    ] = None,
     shuffle: Annotated[bool, typer.Option(help="Sort by the key's hash, or by the key.")] = True,
 ) -> None:
     """Build shards from Parquet files, on this machine and in bounded memory."""
@@ -66,7 +73,7 @@ def verify(path: Stored) -> None:
     from feedbook import shards
 
     stored = shards.open(path)
-    stored.verify()
+    stored.verify(progress=True)
     lengths = [rows for split in stored.shard_lengths.values() for rows in split]
     print(f"OK: {plural(sum(lengths), 'row')} in {plural(len(lengths), 'shard')} at {stored.path}")
 

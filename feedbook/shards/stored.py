@@ -18,6 +18,7 @@ from feedbook.shards.files import GroupedFile, spans
 from feedbook.shards.manifest import MANIFEST, Manifest
 from feedbook.shards.parquet_file import ParquetFile
 from feedbook.shards.parquet_folder import chosen_columns
+from feedbook.shards.progress import Progress
 from feedbook.shards.tfrecord.file import ExampleParquetFile, TFRecordFile
 from feedbook.shards.tfrecord.metadata import read_metadata
 from feedbook.shards.versions import find_version
@@ -113,11 +114,12 @@ class Stored:
         rows = [found[place] for place in wanted if place in found]
         return conform_table(pa.Table.from_batches(rows, needed).combine_chunks(), schema)
 
-    def verify(self) -> None:
+    def verify(self, progress: bool = False) -> None:
         """Read every byte, and raise a `ShardError` that names each file that is not as built."""
-        problems = []
+        problems, report = [], Progress(self.manifest.name, progress)
         for split, lengths in self.shard_lengths.items():
             for index in range(len(lengths)):
+                report.show(f"verified {index} of {len(lengths)} shards of {split}")
                 try:
                     self._file(split, index).verify(self.schema, self._row_bytes(split))
                 except ShardError as problem:

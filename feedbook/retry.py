@@ -40,13 +40,14 @@ class RetryPolicy:
 
     The wait starts at up to 0.2 s and doubles. Each retry is a warning on the ``feedbook.retry``
     logger. AccessDenied is retried for 6 s at most, because fresh credentials can cause it briefly
-    and wrong ones cause it for ever.
+    and wrong ones cause it for ever. A missing file is never retried.
 
     Args:
-        errors: An ``OSError`` is retried if its message contains one of these. The default covers
-            S3's SlowDown, server errors, dropped connections and AccessDenied.
-        max_attempts: Tries in all, so 1 means no retry.
-        max_backoff_s: The longest wait between two tries.
+        errors: An ``OSError`` is retried if its message contains one of these strings. The default
+            covers S3's SlowDown, throttling, timeouts, server errors, dropped connections and
+            AccessDenied. A list of your own replaces it.
+        max_attempts: Tries in all, so 1 means no retry. The default is 10.
+        max_backoff_s: The longest wait between two tries, in seconds. The default is 8.
 
     >>> import feedbook
     >>> def fetch():
@@ -71,7 +72,13 @@ class RetryPolicy:
         object.__setattr__(self, "max_attempts", whole_number("max_attempts", self.max_attempts))
 
     def call(self, operation: str, path: str, action: Callable[[], Result]) -> Result:
-        """Return ``action()``, or raise an ``OSError`` that names the operation and the file."""
+        """Return ``action()``, or raise an ``OSError`` that names the operation and the file.
+
+        Args:
+            operation: A verb for the messages, such as ``"read"``.
+            path: The file to name in the messages.
+            action: A function with no arguments that does the work and is safe to call again.
+        """
         attempt, backoff, denied_s = 1, _FIRST_BACKOFF_S, 0.0
         while True:
             began = time.monotonic()
@@ -97,6 +104,10 @@ class RetryPolicy:
         """Add these errors to Ray Data's own list, for datasets that are made afterwards.
 
         Ray has no setting for attempts or backoff, so a permanent denial then takes it minutes.
+
+        Args:
+            context: The ``ray.data.DataContext`` whose ``retried_io_errors`` to extend. The
+                default, None, is the current one.
         """
         from ray.data import DataContext
 

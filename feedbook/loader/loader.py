@@ -23,27 +23,39 @@ from feedbook.values import format_bytes, whole_number
 class Loader:
     """Shuffled batches that resume exactly, on any number of workers.
 
-    A loop gives the rest of the current epoch, and the next loop gives the next epoch. Every rank
-    takes ``len(loader)`` steps. A rank with no rows in a batch gets arrays of length 0.
+    Write ``for batch in loader``. Each batch is a dict from column name to NumPy array, and holds
+    this rank's part of the global batch. A loop gives the rest of the current epoch, and the next
+    loop gives the next epoch. Every rank takes ``len(loader)`` steps in an epoch. A rank with no
+    rows in a batch gets arrays of length 0.
 
     Args:
-        path: Shards in either format, or plain Parquet (a folder or a file), local or on S3.
-        split: Any split expression. The default is ``"train"``, or the only split.
-        global_batch_size: Rows in a step, over all ranks. Their shares differ by one row at most.
-        seed: Together with the epoch, it fixes the order.
-        rank: Like ``world_size``, it is taken from Ray Train or ``torchrun`` if not given. A
-            loader that is made outside them and sent to a worker takes both when a loop starts.
-        world_size: The number of ranks.
-        columns: The columns to read. They do not affect the order.
-        drop_last: Leave out the short last batch.
-        transform: Called as ``transform(batch, rng)`` in the prefetch threads, and what it returns
-            is handed out. ``rng`` is a NumPy generator, fixed by seed, epoch, step and rank.
-        device: Give Torch tensors on this device, such as ``"cpu"`` or ``"cuda"``.
-        buffer_bytes: The most that the row groups in use may take. Each rank holds about its share
-            of that. A smaller buffer mixes fewer groups, and so can change the order.
-        threads: For reading, and again for the transform. The default is the cores, from 2 to 8.
-        filesystem: A pyarrow filesystem for ``path``.
-        retry: The `RetryPolicy` for all reading.
+        path: A Parquet file, a folder of them, or a dataset that `feedbook.shards.build` stored
+            (its folder or its `~feedbook.shards.Stored`). It may be local or on S3.
+        split: Which rows of a stored dataset to load, such as ``"train[:90%]"``. The default,
+            None, is ``"train"``, or the only split. Plain Parquet has no splits.
+        global_batch_size: Rows in one step, over all ranks together. Required. The ranks' shares
+            differ by one row at most.
+        seed: A whole number, 0 or more. Required. With the epoch, it fixes the order.
+        rank: Which of the training processes this is, from 0. The default, None, asks Ray Train,
+            Torch's process group and ``torchrun``, in that order, and is 0 outside them. A loader
+            that is made outside them and sent to a worker asks again when a loop starts.
+        world_size: The number of ranks. The default, None, is found in the same way, or is 1.
+        columns: The names of the columns to read. The default, None, reads all. They do not
+            affect the order.
+        drop_last: Leave out an epoch's last global batch if it is short. The default is False.
+        transform: Called as ``transform(batch, rng)`` in background threads, and your loop gets
+            what it returns. ``rng`` is a ``numpy.random.Generator``, fixed by seed, epoch, step
+            and rank. The default, None, leaves the batch as it is.
+        device: Give Torch tensors on this device, such as ``"cpu"`` or ``"cuda"``. They are made
+            after ``transform``. The default, None, gives NumPy arrays.
+        buffer_bytes: The most memory that the row groups in use may take, over all ranks. The
+            default is 1 GiB, and each rank holds about its share. A smaller buffer mixes fewer
+            groups, and so can change the order.
+        threads: How many threads read, and how many more run ``transform``. The default, None,
+            is the number of cores, but at least 2 and at most 8.
+        filesystem: A ``pyarrow.fs.FileSystem`` for ``path``, such as an ``S3FileSystem`` with your
+            own keys. The default, None, chooses one from the path.
+        retry: Which failed reads to try again. The default, None, is ``RetryPolicy()``.
 
     >>> import tempfile, feedbook, pyarrow as pa
     >>> splits, root = {"train": pa.table({"id": range(10)})}, tempfile.mkdtemp()
@@ -102,7 +114,7 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        """The epoch that the next loop gives the rest of."""
+        """The number of the current epoch, from 0. It goes up when a loop runs to its end."""
         return self._epoch
 
     def __len__(self) -> int:
@@ -118,18 +130,36 @@ class Loader:
         return loop
 
     def set_epoch(self, epoch: int) -> None:
-        """Go to the start of an epoch, unless a state from within that epoch was just loaded."""
+        """Go to the start of an epoch, unless a state from within that epoch was just loaded.
+
+        So a training loop that calls this before each epoch still resumes in mid-epoch.
+
+        Args:
+            epoch: The epoch's number, from 0.
+        """
         epoch = whole_number("epoch", epoch, minimum=0)
         if not (self._just_restored and epoch == self._epoch):
             self.close()
             self._epoch, self._step, self._just_restored = epoch, 0, False
 
     def state_dict(self) -> dict[str, Any]:
-        """The position after the last batch that was handed out, the same on every rank."""
+        """The position after the last batch that was handed out, the same on every rank.
+
+        Returns:
+            A small dict that JSON can hold. Save it with the weights, after the step.
+        """
         return state.write_state(self._settings(), self._epoch, self._step)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Continue from a state that any rank of any world size gave. Nothing is replayed."""
+        """Continue from a state that any rank of any world size gave. Nothing is replayed.
+
+        Args:
+            state_dict: What `state_dict` returned.
+
+        Raises:
+            ValueError: If the data, ``split``, ``seed``, ``global_batch_size`` or ``drop_last``
+                differs from the state's, or if ``buffer_bytes`` would change the order.
+        """
         position = state.read_state(state_dict, self._settings(), len(self))
         self.close()
         (self._epoch, self._step), self._just_restored = position, True
@@ -140,7 +170,12 @@ class Loader:
             loop.close()
 
     def for_rank(self, rank: int, world_size: int) -> "Loader":
-        """A copy for another worker, at the same position."""
+        """A copy for another worker, at the same position.
+
+        Args:
+            rank: That worker's number, from 0.
+            world_size: The number of workers.
+        """
         other = copy.copy(self)
         (other.rank, other.world_size), other._seeks_rank = find_rank(rank, world_size), False
         return other

@@ -20,12 +20,15 @@ class UnknownDataset(ValueError, KeyError):
 class DataConfig(ray.train.DataConfig):
     """Lets a trainer's ``datasets`` hold loaders, Ray datasets and functions that make either.
 
-    ``ray.train.get_dataset_shard(name)`` then gives each worker the loader for its rank.
+    Pass it to the trainer as ``dataset_config=feedbook.DataConfig()``. In each worker,
+    `get_dataset_shard` then gives the loader for that worker's rank.
 
     Args:
         keep_all_rows: Names of Ray datasets to split without dropping a row, as validation needs.
-            Their shards are unequal, so do not synchronize the workers inside such a loop.
-        **options: The arguments of ``ray.train.DataConfig``.
+            Their shards are unequal, so do not synchronize the workers inside such a loop. The
+            default is none: Ray then drops the rows that do not divide evenly among the workers.
+        **options: The arguments of ``ray.train.DataConfig``, such as ``datasets_to_split``. Its
+            default is ``"all"``, and every worker gets the whole of a dataset that it leaves out.
     """
 
     def __init__(self, *, keep_all_rows: Sequence[str] = (), **options: Any) -> None:
@@ -78,9 +81,18 @@ class DataConfig(ray.train.DataConfig):
 
 
 def get_dataset_shard(name: str, state_dict: dict[str, Any] | None = None) -> Any:
-    """``ray.train.get_dataset_shard``, but an unknown name lists the known ones.
+    """Within a worker of Ray Train, this worker's part of one of the trainer's datasets.
 
-    A loader is put at ``state_dict``, if one is given.
+    It is ``ray.train.get_dataset_shard``, but it can resume a loader, and the error for an unknown
+    name lists the known ones.
+
+    Args:
+        name: A key of the trainer's ``datasets``, such as ``"train"``.
+        state_dict: A saved `Loader.state_dict` to continue from. For a Ray dataset, its iterator's
+            state, which is passed on to Ray. The default, None, restores nothing.
+
+    Returns:
+        The `Loader` for this rank or, for a Ray dataset, a ``ray.data.DataIterator``.
     """
     known = ray_private.train_datasets()
     if name not in known:

@@ -25,7 +25,11 @@ _DEFAULT_BLOCKS = 10
 class Pipeline:
     """A dataset in windows and epochs. Methods return new pipelines, and each loop starts afresh.
 
-    Without `window`, the whole dataset is one window.
+    A window is a run of consecutive blocks, and the next one is prepared while you consume this
+    one. Without `window`, the whole dataset is one window. Without `repeat`, there is one epoch.
+
+    Args:
+        ds: The ``ray.data.Dataset`` to read. Nothing runs until you iterate or write.
 
     >>> import feedbook, ray
     >>> dataset = ray.data.range(8, override_num_blocks=4)
@@ -45,9 +49,12 @@ class Pipeline:
     def window(
         self, blocks_per_window: int | None = None, bytes_per_window: int | None = None
     ) -> "Pipeline":
-        """Cut the dataset by blocks (10 if nothing is given) or by bytes, before any other step.
+        """Cut the dataset into windows. Call it once, before any step that works on them.
 
-        Blocks are never split. One that is over the byte budget is a window of its own.
+        Args:
+            blocks_per_window: Blocks in each window. It is 10 if you give neither argument.
+            bytes_per_window: In place of that, the most bytes in a window. The default, None,
+                cuts by blocks. Blocks are never split, so a larger one is a window of its own.
         """
         if blocks_per_window is not None and bytes_per_window is not None:
             raise ValueError("Give blocks_per_window or bytes_per_window, not both.")
@@ -61,7 +68,13 @@ class Pipeline:
         return self._with(size=size)
 
     def repeat(self, times: int | None = None) -> "Pipeline":
-        """Run everything again, ``times`` in all or without end. The last repeat sets the epoch."""
+        """Run everything again, reading included. Each run is an epoch of `iter_epochs`.
+
+        If you call it twice, the last call sets what an epoch is.
+
+        Args:
+            times: The number of runs in all. The default, None, repeats without end.
+        """
         if self._plan.epochs is None:
             raise ValueError("This pipeline never ends, so it cannot be repeated.")
         return self._with(
@@ -70,7 +83,11 @@ class Pipeline:
         )
 
     def foreach_window(self, fn: Callable[[Dataset], Dataset]) -> "Pipeline":
-        """Replace each window with the dataset that ``fn`` makes of it, unless that is empty."""
+        """Replace each window with the dataset that ``fn`` makes of it.
+
+        Args:
+            fn: A function from one ``ray.data.Dataset`` to another. An empty result is skipped.
+        """
 
         def step(window: Dataset, *_: int) -> Dataset:
             result = fn(window)
@@ -82,27 +99,61 @@ class Pipeline:
         return self._then(step)
 
     def map(self, fn: Any, **options: Any) -> "Pipeline":
-        """``Dataset.map`` on each window. For actors, which start anew in each, map the dataset."""
+        """``Dataset.map`` on each window.
+
+        A class would start its actors anew in each window, so map the dataset with it instead.
+
+        Args:
+            fn: A function from one row, which is a dict, to another.
+            **options: Passed to ``Dataset.map``, with Ray's defaults.
+        """
         return self.foreach_window(lambda window: window.map(fn, **options))
 
     def map_batches(self, fn: Any, **options: Any) -> "Pipeline":
-        """``Dataset.map_batches`` on each window."""
+        """``Dataset.map_batches`` on each window.
+
+        Args:
+            fn: A function from one batch to another.
+            **options: Passed to ``Dataset.map_batches``, such as ``batch_size``, with Ray's
+                defaults.
+        """
         return self.foreach_window(lambda window: window.map_batches(fn, **options))
 
     def flat_map(self, fn: Any, **options: Any) -> "Pipeline":
-        """``Dataset.flat_map`` on each window."""
+        """``Dataset.flat_map`` on each window.
+
+        Args:
+            fn: A function from one row to a list of rows, which may be empty.
+            **options: Passed to ``Dataset.flat_map``, with Ray's defaults.
+        """
         return self.foreach_window(lambda window: window.flat_map(fn, **options))
 
     def filter(self, fn: Any = None, **options: Any) -> "Pipeline":
-        """``Dataset.filter`` on each window."""
+        """``Dataset.filter`` on each window.
+
+        Args:
+            fn: A function that returns True for a row to keep. Leave it at its default, None, if
+                you pass a Ray expression as ``expr=``.
+            **options: Passed to ``Dataset.filter``, with Ray's defaults.
+        """
         return self.foreach_window(lambda window: window.filter(fn, **options))
 
     def sort_each_window(self, key: str | list[str], descending: bool = False) -> "Pipeline":
-        """``Dataset.sort`` on each window."""
+        """``Dataset.sort`` on each window. Rows do not move between windows.
+
+        Args:
+            key: The name of the column to sort by, or a list of names.
+            descending: Put the largest first. The default is False.
+        """
         return self.foreach_window(lambda window: window.sort(key, descending=descending))
 
     def random_shuffle_each_window(self, seed: int | None = None) -> "Pipeline":
-        """Shuffle each window. With a seed, every epoch has its own order, the same in each run."""
+        """Shuffle the rows within each window. Rows do not move between windows.
+
+        Args:
+            seed: With a whole number, every epoch has its own order, the same in each run. The
+                default, None, gives other orders in each run.
+        """
         if seed is not None:
             seed = whole_number("seed", seed, minimum=0)
 
@@ -131,32 +182,69 @@ class Pipeline:
     def iter_batches(
         self, batch_size: int | None = 256, batch_format: str = "numpy", drop_last: bool = False
     ) -> Iterator[Any]:
-        """Batches run on across windows, so only the last one can be short."""
+        """The rows in batches, which run on across windows, so only the last can be short.
+
+        They run on across epochs too. To keep those apart, call this on each of `iter_epochs`.
+
+        Args:
+            batch_size: Rows in a batch. The default is 256. None gives one batch for each block.
+            batch_format: The default, ``"numpy"``, gives a dict of NumPy arrays. ``"pandas"``
+                gives a ``DataFrame``, and ``"pyarrow"`` a ``Table``.
+            drop_last: Leave out the last batch if it is short. The default is False.
+        """
         batch_size = check_batching(batch_size, batch_format)
         return to_batches(self._blocks(), batch_size, batch_format, drop_last)
 
     def iter_rows(self) -> Iterator[dict[str, Any]]:
-        """Each row as a dict."""
+        """Each row as a dict from column name to value."""
         return to_rows(self._blocks())
 
     def split(self, n: int) -> list[Share]:
-        """``n`` shares of one run, for consumers in other tasks or actors. See `Share`."""
+        """Divide one run among consumers in other tasks or actors.
+
+        Args:
+            n: The number of consumers.
+
+        Returns:
+            A list with one `~feedbook.pipeline.Share` for each.
+        """
         return make_shares(self._plan, self._recorder, whole_number("n", n))
 
     def write_parquet(self, path: str, **options: Any) -> None:
-        """Write each window as it is ready. ``mode`` applies to the write as a whole."""
+        """Run the pipeline, and write each window as Parquet files when it is ready.
+
+        Args:
+            path: The folder to write to.
+            **options: Passed to ``Dataset.write_parquet``, with Ray's defaults. ``mode`` applies
+                to the write as a whole, and by default adds to the files that are there.
+                ``mode="ignore"`` is refused.
+        """
         self._write(Dataset.write_parquet, path, options)
 
     def write_csv(self, path: str, **options: Any) -> None:
-        """Like `write_parquet`."""
+        """Like `write_parquet`, for CSV.
+
+        Args:
+            path: The folder to write to.
+            **options: Passed to ``Dataset.write_csv``, with Ray's defaults.
+        """
         self._write(Dataset.write_csv, path, options)
 
     def write_json(self, path: str, **options: Any) -> None:
-        """Like `write_parquet`."""
+        """Like `write_parquet`, for JSON Lines.
+
+        Args:
+            path: The folder to write to.
+            **options: Passed to ``Dataset.write_json``, with Ray's defaults.
+        """
         self._write(Dataset.write_json, path, options)
 
     def summary(self) -> Summary:
-        """Window counts and sizes, estimated until they are known, with advice. Nothing runs."""
+        """Window counts and sizes, estimated until they are known, with advice. Nothing runs.
+
+        Returns:
+            A `~feedbook.pipeline.Summary`.
+        """
         return self._recorder.summary()
 
     def stats(self) -> str:

@@ -56,7 +56,14 @@ class Share:
     def iter_batches(
         self, batch_size: int | None = 256, batch_format: str = "numpy", drop_last: bool = False
     ) -> Iterator[Any]:
-        """Only the last batch of an epoch can be short."""
+        """This consumer's rows in batches. Only its last batch of an epoch can be short.
+
+        Args:
+            batch_size: Rows in a batch. The default is 256. None gives one batch for each block.
+            batch_format: The default, ``"numpy"``, gives a dict of NumPy arrays. ``"pandas"``
+                gives a ``DataFrame``, and ``"pyarrow"`` a ``Table``.
+            drop_last: Leave out the last batch if it is short. The default is False.
+        """
         batch_size = check_batching(batch_size, batch_format)
         return (
             batch
@@ -65,12 +72,12 @@ class Share:
         )
 
     def iter_rows(self) -> Iterator[dict[str, Any]]:
-        """Each row is one request, so that none is lost. Batches are much faster."""
+        """Each row as a dict. Each is one request, so none is lost. Batches are much faster."""
         for pieces in self._draw(1):
             yield from to_rows(_fetch(pieces))
 
     def iter_windows(self) -> Iterator[Dataset]:
-        """Whole windows, less any rows that others have drawn from them."""
+        """Whole windows as datasets, less any rows that others have drawn from them."""
         for pieces in self._draw("window"):
             context = ray.data.DataContext.get_current().copy()
             context.execution_options.preserve_order = True

@@ -21,11 +21,15 @@ class Summary:
         estimated: True until a whole pass has run.
         blocks_per_window: Blocks in the fullest window, before its steps.
         bytes_per_window: Bytes in the largest window, before its steps.
-        bytes_in_flight: The most that all the windows in flight hold together.
-        advice: What to change, if anything.
-        windows_prepared: Windows so far, over all passes. ``rows``, ``bytes`` and ``blocks`` are
-            their totals after the steps, ``prepare_s`` is the time that they took, and ``wait_s``
-            the part of it that the consumer waited for.
+        bytes_in_flight: An estimate of the most that the pipeline holds in the object store: the
+            window that you consume, the one being prepared and the blocks that are read ahead.
+        advice: Sentences that say what to change. The list is empty if all is well.
+        windows_prepared: Windows so far, over all passes.
+        rows: Rows in those windows, after their steps.
+        bytes: Bytes in those windows, after their steps.
+        blocks: Blocks in those windows, after their steps.
+        prepare_s: The seconds that it took to prepare them.
+        wait_s: The seconds that the consumer spent waiting for a window.
     """
 
     windows: int | None = None

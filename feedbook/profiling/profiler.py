@@ -21,7 +21,11 @@ Batch = TypeVar("Batch")
 class Profiler:
     """Profiles whatever a ``with`` block does with a dataset: a loop, several epochs or a write.
 
-    Pass the loop's iterable through `watch` to have waiting and working timed apart.
+    Pass the loop's iterable through `watch` to have waiting and working timed apart. Read `report`
+    after the block.
+
+    Args:
+        dataset: The ``ray.data.Dataset`` that the block consumes.
 
     >>> import feedbook, ray
     >>> dataset = ray.data.range(1000)
@@ -42,13 +46,17 @@ class Profiler:
 
     @property
     def report(self) -> Report:
-        """The `Report`, once the block has ended without an error."""
+        """The `~feedbook.profiling.Report`, once the block has ended without an error."""
         if self._report is None:
             raise ValueError("There is a report only after the with block has ended normally.")
         return self._report
 
     def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """Yield the same batches. The time between two requests counts as your step."""
+        """Yield the same batches. The time between two requests counts as your step.
+
+        Args:
+            batches: What your loop runs over, such as ``dataset.iter_torch_batches()``.
+        """
         consumer, mark = self._consumer, time.perf_counter()
         for batch in batches:
             arrived = time.perf_counter()
@@ -114,11 +122,18 @@ def profile(
     """Run a dataset once and report what limits it. A failing job raises its own error.
 
     Args:
-        ds: The dataset. Work that was materialized earlier is not part of the run.
-        consume: Your step, called with each batch.
-        batch_size: Rows in a batch. None gives one batch for each block.
-        batch_format: "numpy", "pandas" or "pyarrow".
-        write: In place of a loop, a function that is given the dataset and writes it.
+        ds: The ``ray.data.Dataset``. Work that was materialized earlier is not part of the run.
+        consume: Your step, such as a training step, called with each batch. With the default,
+            None, the batches are fetched and dropped, which measures the dataset alone.
+        batch_size: Rows in a batch. The default, None, gives one batch for each block.
+        batch_format: What ``consume`` is given. The default, ``"numpy"``, is a dict of NumPy
+            arrays. ``"pandas"`` is a ``DataFrame``, and ``"pyarrow"`` a ``Table``.
+        write: For a job that ends in a write, a function that is given the dataset and writes it,
+            such as ``lambda ds: ds.write_parquet("out")``. It cannot go with ``consume`` or
+            ``batch_size``. The default, None, loops over the batches.
+
+    Returns:
+        A `~feedbook.profiling.Report`. Print it to read the verdict.
 
     >>> import feedbook, ray, time
     >>> dataset = ray.data.range(1000)

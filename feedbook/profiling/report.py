@@ -16,15 +16,18 @@ FORMAT_VERSION = 1
 
 
 class Report:
-    """Print it for a table, or show it in a notebook for the HTML form.
+    """What a profiled run measured. Print it for a table, or show it in a notebook as HTML.
 
     Attributes:
         bottleneck: The verdict, a `Bottleneck`.
-        operators: In plan order. Each has ``name``, ``tasks``, ``blocks``, ``rows``, ``bytes``,
-            ``wall_s``, ``cpu_s`` and ``skew``, and ``functions``, a list with the same fields.
-        consumer: ``batches``, ``wait_s`` and ``step_s`` of your loop.
-        wall_s: The length of the run.
-        spilled_bytes: What the cluster spilled during the run.
+        operators: The job's stages, in plan order. Each has a ``name``, its number of ``tasks``,
+            the ``blocks``, ``rows`` and ``bytes`` that it gave, ``wall_s`` and ``cpu_s`` (seconds,
+            summed over its tasks) and ``skew`` (the longest task's time divided by the mean).
+            ``functions`` lists the same fields for each function within it.
+        consumer: Your loop's number of ``batches``, the seconds that it waited for them
+            (``wait_s``) and the seconds that it worked on them (``step_s``).
+        wall_s: The length of the run, in seconds.
+        spilled_bytes: What the whole cluster moved from its object store to disk during the run.
         peak_store_bytes: The highest use of the cluster's object store that was sampled.
     """
 
@@ -60,7 +63,11 @@ class Report:
         return json.dumps(self.to_dict())
 
     def to_html(self, path: str | PathLike[str] | None = None) -> str:
-        """One page with a task timeline and a memory plot. With ``path``, it is also saved."""
+        """The text of one HTML page, with a task timeline and a memory plot.
+
+        Args:
+            path: A file to save the page in as well. The default, None, saves nothing.
+        """
         page = render_html(self._run, self.bottleneck)
         if path is not None:
             Path(path).write_text(page, encoding="utf-8")

@@ -24,10 +24,12 @@ class Bottleneck:
     """The verdict on a run.
 
     Attributes:
-        kind: "operator", "consumer", "spilling", "overhead", "starved" or "none".
+        kind: ``"operator"`` (one stage is slow), ``"consumer"`` (your own step is), ``"spilling"``
+            (the object store overflowed), ``"overhead"`` (blocks or batches are too small),
+            ``"starved"`` (tasks waited for resources) or ``"none"`` (nothing dominates).
         name: The operator, or the function within a fused one. None if there is none to blame.
         sentence: The verdict in words.
-        evidence: The measurements behind it.
+        evidence: The measurements behind it, as a list of sentences.
         advice: What to change.
     """
 

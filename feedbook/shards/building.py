@@ -46,20 +46,29 @@ def build(
     """Store splits in ``<root>/<name>/<version>``, whole or not at all, and open them.
 
     Args:
-        splits: For each split, a Ray dataset, an Arrow table or a local path of Parquet files.
-            A dataset is built on its cluster, whose nodes need feedbook and must all reach
-            ``root``. The others are built in this process, without Ray.
-        root: A local path or a URI such as ``s3://bucket/data``.
-        name: A letter, then letters, digits or ``_``.
-        version: Three numbers, as in ``"1.0.0"``. One that exists is an error.
-        key: The column of integers, text or bytes that is unique within each split.
-        format: ``"parquet"`` or ``"tfrecord"``.
-        num_shards: For every split, or by split. The default aims at 64 MiB to 1 GiB each.
-        shuffle: Sort by the hash of the key. If false, sort by the key itself.
-        features: A `ClassLabel` or an `Image` for any column, or a path like ``"objects/kind"``.
-        filesystem: A pyarrow filesystem for ``root``.
-        retry: The `~feedbook.RetryPolicy` for all reading and writing.
-        progress: Print a line to standard error every 3 s.
+        splits: A dict from each split's name to its rows, as in ``{"train": dataset}``. The rows
+            are a Ray dataset, an Arrow table or a local path of Parquet files. A dataset is built
+            on its cluster, whose nodes need feedbook and must all reach ``root``. The others are
+            built in this process, without Ray.
+        root: The folder to store it under: a local path or a URI such as ``s3://bucket/data``.
+        name: The dataset's name: a letter, then letters, digits or ``_``. Required.
+        version: Three numbers, as in ``"1.0.0"``. Required. One that exists is an error.
+        key: The name of a column of integers, text or bytes that is unique within each split.
+            Required. A row's key decides its place in the order.
+        format: The default is ``"parquet"``. Choose ``"tfrecord"`` if TFDS must read the files.
+        num_shards: Files in a split: one number for all, or a dict by split. The default, None,
+            aims at 64 MiB to 1 GiB a file.
+        shuffle: The default, True, sorts by the hash of the key. False sorts by the key itself.
+        features: A dict from a column's name, or a path like ``"objects/kind"``, to a `ClassLabel`
+            or an `Image`. The default, None, declares nothing.
+        filesystem: A ``pyarrow.fs.FileSystem`` for ``root``, such as an ``S3FileSystem`` with your
+            own keys. The default, None, chooses one from the path.
+        retry: Which failed reads and writes to try again. The default, None, is
+            ``RetryPolicy()``.
+        progress: Print a line to standard error, at most every 3 s. The default is True.
+
+    Returns:
+        The new version, as a `Stored`.
 
     >>> import tempfile, pyarrow as pa
     >>> from feedbook import shards

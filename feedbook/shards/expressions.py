@@ -16,7 +16,17 @@ _BOUND = re.compile(rf"(-?(?:{_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS}))\s*(%|shard)
 
 
 def resolve(expr: str, shard_lengths: ShardLengths, rounding: str = "closest") -> list[Piece]:
-    """The ``(split, shard, skip, take)`` pieces that an expression selects, in order.
+    """Which rows of which shards an expression selects. Nothing is read.
+
+    Args:
+        expr: A split expression, such as ``"train"`` or ``"train[:10%]+test"``.
+        shard_lengths: The rows in each shard of each split, as in ``stored.shard_lengths``.
+        rounding: How a percentage becomes rows. The default, ``"closest"``, takes the nearest
+            row. With ``"pct1_dropremainder"``, each percent is ``rows // 100`` rows.
+
+    Returns:
+        A list of ``(split, shard, skip, take)``, in order: in that shard of that split, skip
+        ``skip`` rows and take the next ``take``.
 
     >>> from feedbook import shards
     >>> shards.resolve("train[40%:60%]+test[-1:]", {"train": [50, 50], "test": [8]})
@@ -36,7 +46,19 @@ def even_splits(
     drop_remainder: bool = False,
     rounding: str = "closest",
 ) -> list[str]:
-    """``n`` expressions that divide each term. The first ones get its spare rows, unless dropped.
+    """Cut an expression into ``n`` of nearly equal size, for example one for each worker.
+
+    Args:
+        expr: A split expression. Each of its terms between ``+`` signs is divided on its own.
+        shard_lengths: The rows in each shard of each split, as in ``stored.shard_lengths``.
+        n: The number of parts.
+        drop_remainder: Leave out the rows that do not divide evenly. With the default, False,
+            the first parts get one more each.
+        rounding: How a percentage becomes rows. The default, ``"closest"``, takes the nearest
+            row. With ``"pct1_dropremainder"``, each percent is ``rows // 100`` rows.
+
+    Returns:
+        A list of ``n`` split expressions.
 
     >>> from feedbook import shards
     >>> shards.even_splits("train", {"train": [5, 5]}, 3)

@@ -24,7 +24,11 @@ _CLASSES = {
 
 @dataclass(frozen=True)
 class ClassLabel:
-    """Declares that an integer column indexes ``names``. -1 stands for no label."""
+    """Declares that an integer column holds class numbers. -1 stands for no label.
+
+    Args:
+        names: The distinct names of the classes. Label 0 is the first.
+    """
 
     names: Sequence[str]
 
@@ -38,7 +42,12 @@ class ClassLabel:
 
 @dataclass(frozen=True)
 class Image:
-    """Declares that a binary column holds whole ``"png"`` or ``"jpeg"`` files."""
+    """Declares that a binary column holds whole image files. They are read back as those bytes.
+
+    Args:
+        encoding: ``"png"``, the default, or ``"jpeg"``.
+        channels: 1 for grey, 3 for RGB or 4 for RGBA. The default is 3.
+    """
 
     encoding: str = "png"
     channels: int = 3

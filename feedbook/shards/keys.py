@@ -15,7 +15,11 @@ _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 def key_hash(split: str, key: int | str | bytes) -> int:
-    """The 128-bit number that places a key within a split.
+    """The 128-bit number that places a key within a shuffled split. Smaller ones come first.
+
+    Args:
+        split: The split's name, which is hashed with the key.
+        key: An integer, text or bytes.
 
     >>> from feedbook import shards
     >>> hex(shards.key_hash("train", 1))

@@ -29,12 +29,17 @@ if TYPE_CHECKING:
 
 
 def open(path: PathLike, *, filesystem: Any = None, retry: RetryPolicy | None = None) -> "Stored":
-    """Open a version folder, or the highest version in a name folder, from feedbook or TFDS.
+    """Open a dataset that feedbook or TensorFlow Datasets stored.
 
     Args:
-        path: A local path, or a URI such as ``s3://bucket/data/digits``.
-        filesystem: A pyarrow filesystem, if the path alone does not say enough.
-        retry: The `~feedbook.RetryPolicy` for all reading.
+        path: A local path, or a URI such as ``s3://bucket/data/digits``. ``<root>/<name>`` opens
+            the highest complete version, and ``<root>/<name>/<version>`` opens that one.
+        filesystem: A ``pyarrow.fs.FileSystem`` for ``path``, such as an ``S3FileSystem`` with your
+            own keys. The default, None, chooses one from the path.
+        retry: Which failed reads to try again. The default, None, is ``RetryPolicy()``.
+
+    Returns:
+        A `Stored`, which reads rows when you ask for them.
     """
     folder = Folder.at(path, filesystem, retry)
     if not (found := find_version(folder)):
@@ -43,13 +48,13 @@ def open(path: PathLike, *, filesystem: Any = None, retry: RetryPolicy | None = 
 
 
 class Stored:
-    """One version of a dataset. All reading verifies checksums.
+    """One version of a dataset, from `build` or `open`. Reading verifies the stored checksums.
 
     Attributes:
         path: The version's folder.
-        schema: The Arrow schema of the rows.
-        shard_lengths: For each split, the rows in each of its shards.
-        class_names: For each class label column, the names that it indexes.
+        schema: The ``pyarrow.Schema`` of the rows.
+        shard_lengths: A dict from each split's name to the number of rows in each of its shards.
+        class_names: A dict from each `ClassLabel` column to the names of its classes.
     """
 
     def __init__(self, folder: Folder, names: set[str]) -> None:
@@ -67,7 +72,14 @@ class Stored:
     def read(
         self, expr: str, columns: Sequence[str] | None = None, rounding: str = "closest"
     ) -> "Dataset":
-        """The rows of a split expression as a Ray dataset, in stored order."""
+        """The rows of a split expression as a ``ray.data.Dataset``, in stored order.
+
+        Args:
+            expr: A split expression, such as ``"train"`` or ``"train[:10%]+test"``.
+            columns: The names of the columns to read. The default, None, reads all.
+            rounding: How a percentage becomes rows. The default, ``"closest"``, takes the nearest
+                row. With ``"pct1_dropremainder"``, each percent is ``rows // 100`` rows.
+        """
         from feedbook.shards.datasource import read_pieces
 
         return read_pieces(self.pieces(expr, rounding), self.schema_of(columns))
@@ -75,7 +87,14 @@ class Stored:
     def read_table(
         self, expr: str, columns: Sequence[str] | None = None, rounding: str = "closest"
     ) -> pa.Table:
-        """The same rows as an Arrow table, without Ray."""
+        """The same rows as one ``pyarrow.Table`` in this process's memory, without Ray.
+
+        Args:
+            expr: A split expression, such as ``"train"`` or ``"train[:10%]+test"``.
+            columns: The names of the columns to read. The default, None, reads all.
+            rounding: How a percentage becomes rows. The default, ``"closest"``, takes the nearest
+                row. With ``"pct1_dropremainder"``, each percent is ``rows // 100`` rows.
+        """
         schema = self.schema_of(columns)
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
             reads = [
@@ -96,7 +115,17 @@ class Stored:
         columns: Sequence[str] | None = None,
         skip_missing: bool = False,
     ) -> pa.Table:
-        """The rows with these keys, in the order asked. It reads one row group for each at most."""
+        """The rows with these keys as a ``pyarrow.Table``, in the order asked.
+
+        It reads one row group for each key at most, and needs Parquet shards that feedbook built.
+
+        Args:
+            split: The name of one split, with no slice.
+            keys: A list of values of the key column.
+            columns: The names of the columns to read. The default, None, reads all.
+            skip_missing: Leave out a key that is not there. With the default, False, it raises a
+                `ShardError`.
+        """
         manifest, schema = self.manifest, self.schema_of(columns)
         if manifest.format != "parquet" or manifest.key is None:
             raise ShardError("lookup needs Parquet shards that feedbook built.")
@@ -115,7 +144,11 @@ class Stored:
         return conform_table(pa.Table.from_batches(rows, needed).combine_chunks(), schema)
 
     def verify(self, progress: bool = False) -> None:
-        """Read every byte, and raise a `ShardError` that names each file that is not as built."""
+        """Read every byte, and raise a `ShardError` that names each file that is not as built.
+
+        Args:
+            progress: Print a line to standard error, at most every 3 s. The default is False.
+        """
         problems, report = [], Progress(self.manifest.name, progress)
         for split, lengths in self.shard_lengths.items():
             for index in range(len(lengths)):

@@ -54,13 +54,15 @@ class _Collection:
 
     def __init__(self, found: list[sybil.Example], runner: Runner, repeat: int) -> None:
         self._repeat = repeat
-        self._found = sorted(found, key=lambda one: getattr(one.parsed, "owns_cluster", False))
+        self._found = found
         for one in found:
             one.namespace["runner"] = runner
 
     def pytest_collection(self, session: pytest.Session) -> bool:
         # Whole passes, so that each example meets what the one before it leaves behind.
         passes = self._found * self._repeat
+        # Those that share the cluster come first, so that it starts once.
+        passes.sort(key=lambda one: getattr(one.parsed, "owns_cluster", False))
         session.items = [_ExampleTest.create(session, found) for found in passes]
         session.testscollected = len(session.items)
         report = pytest.CollectReport("", "passed", None, list(session.items))

@@ -5,19 +5,35 @@ import tempfile
 
 import ray
 
-calls = tempfile.mkdtemp()
+# region Set-up: count calls in any process, by leaving marks in a folder
+marks = tempfile.mkdtemp()
+
+
+def count_call():
+    tempfile.mkdtemp(dir=marks)
+
+
+def report(moment):
+    print(f"{moment:34} {len(os.listdir(marks)):2} calls so far")
+
+
+# endregion
 
 
 def double(batch):
-    tempfile.mkdtemp(dir=calls)  # leaves one mark per call
+    count_call()
     return {"id": batch["id"] * 2}
 
 
-dataset = ray.data.range(100, override_num_blocks=4).map_batches(double, batch_size=None)
-print("calls after map_batches:", len(os.listdir(calls)))
+dataset = ray.data.range(100, override_num_blocks=4).map_batches(double)
+report("after map_batches:")
 
 dataset.take_all()
-print("calls after one pass:   ", len(os.listdir(calls)))
-
+report("after one pass:")
 dataset.take_all()
-print("calls after two passes: ", len(os.listdir(calls)))
+report("after a second pass:")
+
+kept = dataset.materialize()
+report("after materialize:")
+kept.take_all()
+report("after a pass over the kept blocks:")

@@ -1,4 +1,4 @@
-"""Rows reach the consumer while most of the input is still unread."""
+"""Rows reach your loop while blocks are still waiting to be processed."""
 
 import os
 import tempfile
@@ -6,19 +6,34 @@ import time
 
 import ray
 
-done = tempfile.mkdtemp()
+# region Set-up: a step that takes 0.1 s a block, and a count of finished blocks
+marks = tempfile.mkdtemp()
 
 
 def decode(batch):
     time.sleep(0.1)
-    tempfile.mkdtemp(dir=done)  # leaves one mark per finished block
+    tempfile.mkdtemp(dir=marks)
     return batch
 
 
-dataset = ray.data.range(4000, override_num_blocks=40).map_batches(
-    decode, batch_size=None, compute=ray.data.TaskPoolStrategy(size=2)
-)
-finished = [len(os.listdir(done)) for batch in dataset.iter_batches(batch_size=100)]
+def blocks_done():
+    return len(os.listdir(marks))
 
-print("the first batch came before half of the blocks were done:", finished[0] < 20)
-print("blocks done at the last batch:", finished[-1])
+
+# endregion
+
+dataset = ray.data.range(4000, override_num_blocks=40).map_batches(
+    decode,
+    compute=ray.data.TaskPoolStrategy(size=2),  # two tasks at a time
+)
+
+done = []
+for _batch in dataset.iter_batches(batch_size=100):
+    done.append(blocks_done())
+
+print(f"blocks done when the first batch arrived: {done[0]} of 40")
+print(f"blocks done when the last batch arrived:  {done[-1]} of 40")
+
+# region Checks
+assert done[0] < 36, f"the first batch waited for {done[0]} of 40 blocks"
+# endregion

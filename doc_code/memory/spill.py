@@ -1,7 +1,6 @@
-"""600 MB spill from a 200 MB store when materialized, and not when streamed."""
+"""300 MB spill from a 100 MB store when materialized, but stream through it."""
 
 import tempfile
-import time
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -9,29 +8,44 @@ import numpy as np
 import ray
 
 disk = Path(tempfile.mkdtemp())
-options = {"object_store_memory": 200e6, "object_spilling_directory": str(disk)}
-ray.init(address="local", num_cpus=2, include_dashboard=False, **options)
+ray.init(
+    address="local",
+    num_cpus=1,
+    include_dashboard=False,
+    object_store_memory=100e6,
+    object_spilling_directory=str(disk),
+)
 
 
+# region Set-up: make blocks of 5 MB, and measure the spill folder
 def expand(batch):
-    return {"data": np.zeros((10, 1_000_000), np.uint8)}
+    return {"data": np.zeros((5, 1_000_000), np.uint8)}
 
 
 def spilled_mb():
     return sum(file.stat().st_size for file in disk.rglob("*") if file.is_file()) / 1e6
 
 
-for mode in ["streamed", "materialized"]:
-    dataset = ray.data.range(60, override_num_blocks=60).map_batches(expand, batch_size=None)
-    if mode == "materialized":
-        dataset = dataset.materialize()
-    on_disk = []
-    for _ in dataset.iter_batches(batch_size=None):
-        time.sleep(0.01)
-        on_disk.append(spilled_mb())
-    print(f"{mode}: {max(on_disk):.0f} MB on disk, over half: {max(on_disk) > 300}")
-    plt.plot(on_disk, label=mode)
+# endregion
+dataset = ray.data.range(60, override_num_blocks=60)
+dataset = dataset.map_batches(expand, batch_size=None)
 
-plt.gca().set(title="Size of the spill folder", xlabel="blocks consumed", ylabel="MB")
-plt.legend()
+streamed = max(spilled_mb() for _ in dataset.iter_batches(batch_size=None))
+print(f"streamed:     at most {streamed:.0f} MB on disk")
+
+held = dataset.materialize()
+materialized = spilled_mb()
+print(f"materialized: {materialized:.0f} MB on disk")
+
+# region Plot
+bars = plt.bar(["streamed", "materialized"], [streamed, materialized])
+plt.bar_label(bars, fmt="%.0f MB")
+plt.gca().set(title="Size of the spill folder", xlabel="how it ran", ylabel="MB")
+plt.margins(y=0.15)
 plt.show()
+# endregion
+
+# region Checks
+assert materialized > 150, f"materializing spilled only {materialized} MB"
+assert streamed < materialized / 2, f"streaming spilled {streamed} MB"
+# endregion

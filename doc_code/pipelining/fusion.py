@@ -1,42 +1,69 @@
 """Ask explain() which pairs of steps Ray fuses into one operator."""
 
 import io
+import tempfile
 from contextlib import redirect_stdout
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import ray
 
+# region Set-up: eight Parquet files, and steps that do nothing
+folder = tempfile.mkdtemp()
+for number in range(8):
+    pq.write_table(pa.table({"id": [number]}), f"{folder}/{number}.parquet")
 
-def keep(data):
+
+def function(data):
     return data
 
 
-class Keep:
+class Class:
     def __call__(self, data):
         return data
 
 
+# endregion
+
+
 def operators(dataset):
+    """Count the lines of the final plan. explain() runs none of the steps."""
     with redirect_stdout(io.StringIO()) as plan:
         dataset.explain()
-    return plan.getvalue().split("Physical Plan (Optimized)")[1].count("Operator[")
+    return len(plan.getvalue().split("Physical Plan (Optimized)")[1].splitlines())
 
 
-read = ray.data.range(100, override_num_blocks=4)
-blocks = read.materialize()
-actors, tasks = ray.data.ActorPoolStrategy(size=1), ray.data.TaskPoolStrategy
-pairs = {
-    "task, then task": blocks.map(keep).map(keep),
-    "task, then actor": blocks.map(keep).map(Keep, compute=actors),
-    "actor, then task": blocks.map(Keep, compute=actors).map(keep),
-    "task, then random_shuffle": blocks.map(keep).random_shuffle(),
-    "read, then batch_size=None": read.map_batches(keep, batch_size=None),
-    "read, then batch_size=10": read.map_batches(keep, batch_size=10),
-    "filter, then batch_size=10": blocks.filter(keep).map_batches(keep, batch_size=10),
-    "different num_cpus": blocks.map(keep, num_cpus=1).map(keep, num_cpus=0.5),
-    "different memory": blocks.map(keep, memory=1e8).map(keep, memory=2e8),
-    "different pool sizes": blocks.map(keep, compute=tasks(1)).map(keep, compute=tasks(2)),
+steps = {
+    "task": lambda data: data.map_batches(function),
+    "task 32": lambda data: data.map_batches(function, batch_size=32),
+    "filter": lambda data: data.filter(function),
+    "actor": lambda data: data.map_batches(Class),
+    "actor 32": lambda data: data.map_batches(Class, batch_size=32),
+    "GPU task": lambda data: data.map_batches(function, batch_size=32, num_gpus=1),
+    "GPU actor": lambda data: data.map_batches(Class, batch_size=32, num_gpus=1),
+    "shuffle": lambda data: data.random_shuffle(),
 }
 
-print(f"{'steps':28}{'fused':7}rows")
-for name, dataset in pairs.items():
-    print(f"{name:28}{'yes' if operators(dataset) == 1 else 'no':7}{len(dataset.take_all())}")
+# region Print the table: a pair is fused if it saves an operator
+blocks = ray.data.from_items(list(range(8)))
+firsts = {"read": ray.data.read_parquet(folder)}
+firsts |= {name: step(blocks) for name, step in steps.items()}
+alone = {name: operators(firsts[name]) - operators(blocks) for name in steps}
+
+
+def print_row(cells):
+    widths = [len(name) + 2 for name in ["first \\ next", *steps]]
+    print("".join(map(str.ljust, cells, [max(width, 7) for width in widths])).rstrip())
+
+
+print_row(["first \\ next", *steps])
+for name, first in firsts.items():
+    before = operators(first)
+    added = {after: operators(step(first)) - before for after, step in steps.items()}
+    print_row([name, *("fused" if added[n] < alone[n] else "-" for n in steps)])
+# endregion
+
+# region Checks
+rows = firsts["task 32"].map_batches(function).take_all()
+assert len(rows) == 8, f"a fused pair returned {len(rows)} rows of 8"
+# endregion

@@ -5,20 +5,30 @@ import time
 import ray
 
 
-def work(batch):
+# region Set-up: tasks that only sleep, and a count of how many overlap
+def sleep(batch):
     start = time.time()
-    time.sleep(0.2)
+    time.sleep(0.1)
     return {"start": [start], "end": [time.time()]}
 
 
 def most_at_once(**options):
-    dataset = ray.data.range(4, override_num_blocks=4)
-    tasks = dataset.map_batches(work, batch_size=None, **options).take_all()
+    dataset = ray.data.from_items(list(range(4)), override_num_blocks=4)
+    tasks = dataset.map_batches(sleep, **options).take_all()
     return max(sum(b["start"] <= a["start"] < b["end"] for b in tasks) for a in tasks)
 
 
-print("a pool of one task:", most_at_once(compute=ray.data.TaskPoolStrategy(size=1)), "at once")
+# endregion
+
+# most_at_once passes its arguments on to map_batches.
+pooled = most_at_once(compute=ray.data.TaskPoolStrategy(size=1))
+print(f"a pool of one task: {pooled} at once")
 
 options = ray.data.DataContext.get_current().execution_options
 options.resource_limits = ray.data.ExecutionResources.for_limits(cpu=1)
-print("a limit of one CPU:", most_at_once(), "at once")
+limited = most_at_once()
+print(f"a limit of one CPU: {limited} at once")
+
+# region Checks
+assert pooled == limited == 1, f"{pooled} and {limited} tasks ran at once"
+# endregion

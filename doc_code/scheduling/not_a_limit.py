@@ -8,8 +8,13 @@ import ray
 def allocate(batch):
     before = psutil.Process().memory_info().rss
     scratch = np.ones(300_000_000, np.uint8)
-    return {"used": [psutil.Process().memory_info().rss - before], "last": [scratch[-1]]}
+    used = psutil.Process().memory_info().rss - before  # while scratch is alive
+    return {"used": [used], "last": [scratch[-1]]}
 
 
-(row,) = ray.data.range(1).map_batches(allocate, batch_size=None, memory=10e6).take_all()
-print(f"asked for 10 MB, used about {round(row['used'] / 1e6, -2):.0f} MB, and finished")
+(row,) = ray.data.from_items([0]).map_batches(allocate, memory=10e6).take_all()
+print(f"asked for 10 MB, used {row['used'] / 1e6:.0f} MB, and finished")
+
+# region Checks
+assert row["used"] > 100e6, f"the task used only {row['used']} bytes"
+# endregion

@@ -12,7 +12,7 @@ def quick(batch):
 
 
 def slow(batch):
-    time.sleep(0.3)
+    time.sleep(0.25)
     return batch
 
 
@@ -22,12 +22,18 @@ def operators(summary):
     yield from summary.operators_stats
 
 
-dataset = ray.data.range(400, override_num_blocks=4)
+dataset = ray.data.range(200, override_num_blocks=2)
 dataset = dataset.map_batches(quick, batch_size=100).map_batches(slow, batch_size=100)
 summary = dataset.materialize().get_stats_summary()
 
 print("operators_stats:", [op.operator_name for op in summary.operators_stats])
-print("with parents:   ", [op.operator_name for op in operators(summary)])
+print("with parents:")
+for operator in operators(summary):
+    print(f"  {operator.operator_name}: {operator.wall_time.sum:.2f} s")
 
 first, second = (stage.sum for stage in summary.operators_stats[0].stage_time)
-print("the second stage takes most of the time:", second > 3 * first)
+print(f"inside the last: quick {first:.2f} s, slow {second:.2f} s")
+
+# region Checks
+assert second >= 0.5 and second > first, f"quick took {first} s and slow {second} s"
+# endregion

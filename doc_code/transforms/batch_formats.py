@@ -1,4 +1,4 @@
-"""See what a function receives in each batch format, and what it may change."""
+"""See what a function receives in each batch format."""
 
 import pyarrow as pa
 import ray
@@ -10,14 +10,6 @@ def describe(batch):
     return {"seen": [f"{type(batch).__name__} of {type(batch['x']).__name__}"]}
 
 
-def can_write(batch):
-    return {"writable": [batch["x"].flags.writeable]}
-
-
 for name in ["numpy", "pandas", "pyarrow"]:
-    (row,) = dataset.map_batches(describe, batch_format=name, batch_size=None).take_all()
+    (row,) = dataset.map_batches(describe, batch_format=name).take_all()
     print(f"{name:8} {row['seen']}")
-
-for zero_copy in [True, False]:
-    (row,) = dataset.map_batches(can_write, zero_copy_batch=zero_copy, batch_size=None).take_all()
-    print(f"zero_copy_batch={zero_copy}: writable is {row['writable']}")

@@ -9,6 +9,7 @@ def measure(batch):
     return {"rows": [len(batch["id"])]}
 
 
-for batch_size in [None, 100, 500]:
+for batch_size in [None, 100, 500, "auto"]:
     calls = dataset.map_batches(measure, batch_size=batch_size).take_all()
-    print(f"batch_size={batch_size}:", sorted((call["rows"] for call in calls), reverse=True))
+    sizes = sorted((call["rows"] for call in calls), reverse=True)
+    print(f"batch_size={batch_size!r}: {sizes}")

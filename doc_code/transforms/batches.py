@@ -7,15 +7,22 @@ def fahrenheit(data):  # a row of numbers, or a batch of arrays
     return {"degrees": data["id"] * 9 / 5 + 32}
 
 
-def cpu_seconds(dataset):
-    return dataset.get_stats_summary().operators_stats[0].cpu_time.sum
-
-
-readings = ray.data.range(200_000, override_num_blocks=4).materialize()
+readings = ray.data.range(100_000, override_num_blocks=2).materialize()
 by_row = readings.map(fahrenheit).materialize()
 by_batch = readings.map_batches(fahrenheit, batch_size=50_000).materialize()
 
-print(f"map:         {cpu_seconds(by_row):.3f} CPU seconds")
-print(f"map_batches: {cpu_seconds(by_batch):.3f} CPU seconds")
-print("same result:", by_row.max("degrees") == by_batch.max("degrees"))
-print("at least 3 times cheaper:", cpu_seconds(by_row) > 3 * cpu_seconds(by_batch))
+# region Measure: the CPU time that Ray recorded for each step
+row_seconds = by_row.get_stats_summary().operators_stats[0].cpu_time.sum
+batch_seconds = by_batch.get_stats_summary().operators_stats[0].cpu_time.sum
+# endregion
+
+print(f"map:         {by_row.count()} rows in {row_seconds:.3f} CPU seconds")
+print(f"map_batches: {by_batch.count()} rows in {batch_seconds:.3f} CPU seconds")
+
+# region Checks
+results = [sorted(dataset.to_pandas().degrees) for dataset in (by_row, by_batch)]
+assert results[0] == results[1], "map and map_batches gave different degrees"
+assert row_seconds > 3 * batch_seconds, (
+    f"map took {row_seconds:.3f} s, under 3 times map_batches' {batch_seconds:.3f} s"
+)
+# endregion

@@ -4,12 +4,11 @@ import pyarrow as pa
 import ray
 from ray.data.expressions import col
 
-orders = ray.data.from_arrow(
-    pa.table({"item": ["tea", "jam", "oats"], "price": [4, 3, None], "count": [5, 1, 2]})
-)
+table = {"item": ["tea", "jam", "oats"], "price": [4, 3, None], "count": [5, 1, 2]}
+orders = ray.data.from_arrow(pa.table(table))
 
 totals = orders.with_column("total", col("price") * col("count"))
 large = totals.filter(expr=col("total") >= 10)
 
-print({row["item"]: row["total"] for row in totals.take_all()})
+print("totals:    ", {row["item"]: row["total"] for row in totals.take_all()})
 print("10 or more:", [row["item"] for row in large.take_all()])

@@ -24,4 +24,5 @@ dataset = ray.data.range(100, override_num_blocks=4).map(
 
 for attempt in ["first", "second"]:
     rows = dataset.take_all()
-    print(f"{attempt} pass: {len(rows)} rows, {sum(row['missed'] for row in rows)} cache misses")
+    misses = sum(row["missed"] for row in rows)
+    print(f"{attempt} pass: {len(rows)} rows, {misses} cache misses")

@@ -1,4 +1,4 @@
-"""A function repeats its set-up for every batch, and a class does it once per actor."""
+"""A function repeats its set-up for every batch, and a class does it once an actor."""
 
 import uuid
 
@@ -6,7 +6,7 @@ import ray
 
 
 def load_model():
-    return uuid.uuid4().hex  # stands for seconds of loading, and tells the loads apart
+    return uuid.uuid4().hex  # stands for seconds of loading, and tells loads apart
 
 
 def with_function(batch):
@@ -22,8 +22,8 @@ class WithClass:
 
 
 dataset = ray.data.range(800, override_num_blocks=8)
-tasks = dataset.map_batches(with_function, batch_size=None)
-actors = dataset.map_batches(WithClass, batch_size=None, compute=ray.data.ActorPoolStrategy(size=1))
+tasks = dataset.map_batches(with_function)
+actors = dataset.map_batches(WithClass, compute=ray.data.ActorPoolStrategy(size=1))
 
 for name, result in [("tasks", tasks), ("actors", actors)]:
     models = [row["model"] for row in result.take_all()]

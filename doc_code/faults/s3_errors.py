@@ -1,5 +1,8 @@
 """Ray retries SlowDown by itself, and a passing AccessDenied only when told to."""
 
+import os
+import re
+import textwrap
 import threading
 
 import pyarrow as pa
@@ -11,44 +14,73 @@ from werkzeug.serving import make_server
 
 import feedbook
 
+# region Set-up: a local S3 that answers chosen downloads with an error
+# Files this small need one process to read their footers, not Ray's default of 8.
+os.environ["RAY_DATA_PARQUET_FOOTER_NUM_ACTORS"] = "1"
+
 moto, faults = DomainDispatcherApplication(create_backend_app), []
+SLOW_DOWN = (503, "SlowDown", "Please reduce your request rate.")
+ACCESS_DENIED = (403, "AccessDenied", "Access Denied")
 
 
 def flaky(request, respond):
-    if faults and request["REQUEST_METHOD"] == "GET" and request["PATH_INFO"].endswith(".parquet"):
-        status, code = faults.pop()
+    is_get = request["REQUEST_METHOD"] == "GET"
+    if faults and is_get and request["PATH_INFO"].endswith(".parquet"):
+        status, code, text = faults.pop()
         respond(f"{status} {code}", [])
-        return [f"<Error><Code>{code}</Code></Error>".encode()]
+        return [f"<Error><Code>{code}</Code><Message>{text}</Message></Error>".encode()]
     return moto(request, respond)
 
 
 server = make_server("127.0.0.1", 0, flaky, threaded=True)
 threading.Thread(target=server.serve_forever, daemon=True).start()
-keys = {"access_key": "example", "secret_key": "example", "region": "us-east-1"}
 s3 = fs.S3FileSystem(
-    endpoint_override=f"http://127.0.0.1:{server.port}", allow_bucket_creation=True, **keys
+    endpoint_override=f"http://127.0.0.1:{server.port}",
+    access_key="example",
+    secret_key="example",
+    region="us-east-1",
+    allow_bucket_creation=True,
+    # The client's own retries are off, so that every retry here is Ray's.
+    retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=1),
 )
 s3.create_dir("flaky")
 pq.write_table(pa.table({"id": range(10)}), "flaky/rows.parquet", filesystem=s3)
 
 
-def read(status, code):
-    faults[:] = [(status, code)]
+def attempt(label, read, errors):
+    faults[:] = errors
     try:
-        return f"{len(ray.data.read_parquet('flaky/rows.parquet', filesystem=s3).take_all())} rows"
-    except (OSError, ray.exceptions.RayError):
-        return "failed"
+        print(f"{label}: {len(read())} rows")
+    except OSError as error:
+        message = re.search(r"(Could not read.*)?AWS Error.*", str(error))[0]
+        print(f"{label}: failed")
+        print(textwrap.indent(textwrap.fill(message, 84), "    "))
+    assert len(faults) < len(errors), f"{label}: the read never met the error"
 
 
-print("one SlowDown:", read(503, "SlowDown"))
-print("one AccessDenied:", read(403, "AccessDenied"))
+# endregion
+
+
+def with_pyarrow():
+    return s3.open_input_file("flaky/rows.parquet").read()
+
+
+def with_ray():
+    return ray.data.read_parquet("flaky/rows.parquet", filesystem=s3).take_all()
+
+
+def with_loader():
+    retry = feedbook.RetryPolicy(max_attempts=3)
+    return feedbook.Loader(
+        "flaky", global_batch_size=5, seed=0, filesystem=s3, retry=retry
+    )
+
+
+attempt("one 503, no retries", with_pyarrow, [SLOW_DOWN])
+attempt("one 503, Ray", with_ray, [SLOW_DOWN])
+attempt("one 403, Ray", with_ray, [ACCESS_DENIED])
+
 feedbook.RetryPolicy().apply_to_ray()
-print("one AccessDenied, with the policy:", read(403, "AccessDenied"))
-
-faults[:] = [(403, "AccessDenied")] * 1000
-try:
-    policy = feedbook.RetryPolicy(max_attempts=3)
-    feedbook.Loader("flaky", global_batch_size=5, seed=0, filesystem=s3, retry=policy)
-except OSError as error:
-    print("permanent:", str(error).partition(" during")[0])
+attempt("one 403, Ray with the policy", with_ray, [ACCESS_DENIED])
+attempt("403 for ever, feedbook's loader", with_loader, [ACCESS_DENIED] * 1000)
 server.shutdown()

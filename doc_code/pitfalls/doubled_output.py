@@ -1,14 +1,22 @@
 """A write adds to what is there, so a rerun doubles the rows."""
 
 import tempfile
+import textwrap
 
 import ray
 
-for label, options in {"the default": {}, "mode='error'": {"mode": "error"}}.items():
-    folder = f"{tempfile.mkdtemp()}/output"
-    ray.data.range(100).write_parquet(folder, **options)
-    try:
-        ray.data.range(100).write_parquet(folder, **options)
-    except ValueError:
-        print("the second run was refused")
-    print(f"{label}: {ray.data.read_parquet(folder).count()} rows after two runs")
+dataset = ray.data.range(100, override_num_blocks=1)
+root = tempfile.mkdtemp()
+
+for _ in range(2):
+    dataset.write_parquet(f"{root}/default")
+rows = ray.data.read_parquet(f"{root}/default").count()
+print(f"the default: {rows} rows after two runs")
+
+try:
+    for _ in range(2):
+        dataset.write_parquet(f"{root}/guarded", mode="error")
+except ValueError as error:
+    print(textwrap.fill(f"ValueError: {error}".replace(f"{root}/", ""), 88))
+rows = ray.data.read_parquet(f"{root}/guarded").count()
+print(f'mode="error": {rows} rows after two runs')

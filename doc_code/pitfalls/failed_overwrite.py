@@ -7,23 +7,24 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import ray
 
-failing = ray.data.range(100, override_num_blocks=1).map(lambda row: {"id": 1 // (row["id"] - 99)})
+old = ray.data.range(100, override_num_blocks=1)
+failing = old.map(lambda row: {"id": 1 // (row["id"] - 99)})  # At the last row.
 
 
-def overwrite(folder):
-    failing.write_parquet(str(folder), mode="overwrite")
+def overwrite(dataset, folder):
+    dataset.write_parquet(str(folder), mode="overwrite")
 
 
-def write_beside(folder):
-    failing.write_parquet(f"{folder}.new")
-    folder.rename(f"{folder}.old")
+def write_beside(dataset, folder):
+    dataset.write_parquet(f"{folder}.new", mode="error")
+    folder.rename(f"{folder}.old")  # Reached only if the write succeeded.
     Path(f"{folder}.new").rename(folder)
 
 
 for replace in (overwrite, write_beside):
     folder = Path(tempfile.mkdtemp(), "output")
-    ray.data.range(100).write_parquet(str(folder))
+    old.write_parquet(str(folder))
     with suppress(ray.exceptions.RayTaskError):
-        replace(folder)
+        replace(failing, folder)
     left = sum(pq.read_metadata(file).num_rows for file in folder.glob("*.parquet"))
     print(f"{replace.__name__} failed, and left {left} of the 100 old rows")

@@ -3,8 +3,12 @@
 import pyarrow as pa
 import ray
 
-dataset = ray.data.from_arrow(pa.table({"user": [2**53 + 1, None]}))
+users = [2**53 + 1, None]
+dataset = ray.data.from_arrow(pa.table({"user": users}))
+print("input:  ", users)
 
-for batch_format in ("numpy", "pyarrow"):
-    unchanged = dataset.map_batches(lambda batch: batch, batch_format=batch_format, batch_size=None)
-    print(f"{batch_format:8}", [row["user"] for row in unchanged.take_all()])
+as_numpy = dataset.map_batches(lambda batch: batch)
+print("numpy:  ", [row["user"] for row in as_numpy.take_all()])
+
+as_arrow = dataset.map_batches(lambda batch: batch, batch_format="pyarrow")
+print("pyarrow:", [row["user"] for row in as_arrow.take_all()])

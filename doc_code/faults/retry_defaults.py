@@ -1,0 +1,11 @@
+"""What Ray Data retries, and how many failures it tolerates, unless you change it."""
+
+import ray
+
+context = ray.data.DataContext.get_current()
+
+print("retried_io_errors:")
+for pattern in context.retried_io_errors:
+    print("   ", pattern)
+print("max_map_retries:", context.max_map_retries)
+print("max_errored_blocks:", context.max_errored_blocks)

@@ -1,0 +1,117 @@
+"""What readers type, and the section that must be among the first results."""
+
+import re
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+KILLED = "memory.html#when-workers-are-killed"
+STARVED = "scheduling.html#actors-are-up-and-nothing-is-read"
+DATALOADER = "training.html#coming-from-the-pytorch-dataloader"
+SEED = "pitfalls.html#a-seed-does-not-fix-the-order"
+
+OWN_WORDS = {
+    "OOM": KILLED,
+    "out of memory": KILLED,
+    "exit code 137": KILLED,
+    "deadlock": STARVED,
+    "stuck": STARVED,
+    "my job hangs": STARVED,
+    "PyTorch": DATALOADER,
+    "403": "faults.html#s3-errors",
+    "reproducible": SEED,
+    "different results each run": SEED,
+    "data leakage": "pitfalls.html#test-rows-in-train",
+    "GPU idle": "stats.html#is-the-loop-waiting",
+    "only one CPU is used": "loading.html#from-memory",
+    "too many small files": "saving.html#partitions-and-file-sizes",
+    "resume mid-epoch": "resuming.html",
+    "disk full": "memory.html#a-real-spill",
+    "corrupt parquet file": "faults.html#a-bad-file",
+    "duplicate rows": "pitfalls.html#doubled-output",
+    "leading zeros": "loading.html#csv-as-people-save-it",
+    "sort hangs": "grouping.html#when-a-sort-stops",
+    "spot instance": "faults.html#a-lost-node",
+    "what is an actor": "glossary.html#term-actor",
+    "pip install": "install.html",
+}
+CODE = {
+    "streaming_split": "training.html#split-a-stream",
+    "DataLoader": DATALOADER,
+    "DistributedSampler": DATALOADER,
+    "max_concurrent_trials": "placement.html#when-trials-starve-their-data",
+    "target_max_block_size": "memory.html#block-size",
+    "merge_schema": "pitfalls.html#a-vanishing-column",
+    "local_shuffle_buffer_size": "training.html#how-well-each-method-mixes",
+    "read_images": "loading.html#images-and-other-files",
+    "label_selector": "placement.html#spread-and-locality",
+    "--repeat": "commands.html#feedbook-check",
+}
+PASTED_ERRORS = {
+    "ray.exceptions.OutOfMemoryError: Task was killed due to the node running low on memory. "
+    "Memory on the node (IP: 10.0.3.7, ID: 5f2a) was 59.1GB / 62.0GB": KILLED,
+    "ray.exceptions.WorkerCrashedError: The worker died unexpectedly while executing this task.": (
+        "memory.html#linux-kills-the-worker-workercrashederror"
+    ),
+    "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB": (
+        "inference.html#batch-size"
+    ),
+    "(raylet) Spilled 4096 MiB, 31 objects, write throughput 812 MiB/s.": (
+        "memory.html#a-real-spill"
+    ),
+    "ValueError: assignment destination is read-only": (
+        "errors.html#assignment-destination-is-read-only"
+    ),
+    "TypeError: cannot pickle '_thread.lock' object": (
+        "errors.html#could-not-serialize-cannot-pickle-thread-lock-object"
+    ),
+    "ModuleNotFoundError: No module named 'utils'": (
+        "errors.html#modulenotfounderror-no-module-named-on-a-worker"
+    ),
+    "OSError: AWS Error ACCESS_DENIED during GetObject operation": "faults.html#s3-errors",
+    "StreamSplitDataIterator(epoch=3, split=1) blocked waiting on other clients": (
+        "training.html#when-one-worker-never-starts"
+    ),
+    "Cluster resources are not enough to run any task. The job may hang forever": (
+        "scheduling.html#a-request-that-no-node-can-meet"
+    ),
+    "CSV parse error: Expected 3 columns, got 5": "loading.html#csv-parse-error",
+    "Parquet magic bytes not found in footer": "faults.html#a-bad-file",
+}
+
+
+def search(page, query):
+    page.goto(f"search.html?q={quote(query)}")
+    return page.locator("#search-results li")
+
+
+@pytest.mark.parametrize(("query", "section"), (OWN_WORDS | CODE | PASTED_ERRORS).items())
+def test_the_section_is_among_the_first_three_results(page, query, section):
+    results = search(page, query).all()[:3]
+    assert section in [result.locator("a").get_attribute("href") for result in results]
+    for result in results:
+        summary = result.locator("p").inner_text()
+        assert len(summary) > 20
+        assert not re.search(r"```|:load:|\{term\}|# region", summary)
+
+
+def test_search_from_a_page_leads_to_the_section(page):
+    page.goto("index.html")
+    page.locator("button.search-button__button:visible").first.click()
+    page.keyboard.type("OOM")
+    page.keyboard.press("Enter")
+    page.locator("#search-results a").first.click()
+    expect(page.locator("#when-workers-are-killed > h2")).to_be_in_viewport()
+
+
+def test_a_query_stays_text(page):
+    query = "<img src=x id=planted> memory"
+    expect(search(page, query).first).to_be_visible()
+    expect(page.locator(".bd-search-container input")).to_have_value(query)
+    assert page.locator("#planted").count() == 0
+
+
+def test_no_match_says_so(page):
+    assert search(page, "xylophone").count() == 0
+    expect(page.get_by_role("status")).to_have_text("No section matches.")

@@ -6,16 +6,25 @@ import ray
 from ray.data.aggregate import Count, Mean
 from sklearn.datasets import load_iris
 
-flowers = ray.data.from_arrow(pa.table(load_iris(as_frame=True).frame), override_num_blocks=4)
-species = flowers.groupby("target", num_partitions=2)
+# region Set-up: 150 flowers, with the columns species and petal (length in cm)
+iris = load_iris()
+table = pa.table({"species": iris.target_names[iris.target], "petal": iris.data[:, 2]})
+flowers = ray.data.from_arrow(table, override_num_blocks=4)
+# endregion
 
-means = species.aggregate(Count(alias_name="n"), Mean("petal length (cm)", alias_name="petal"))
-for row in sorted(means.take_all(), key=lambda row: row["target"]):
-    print(f"species {row['target']}: {row['n']} flowers, mean petal {row['petal']:.2f} cm")
+context = ray.data.DataContext.get_current()
+print("default num_partitions:", context.default_hash_shuffle_parallelism)
+by_species = flowers.groupby("species", num_partitions=2)
+
+means = by_species.aggregate(Count(alias_name="n"), Mean("petal", alias_name="mean"))
+for row in sorted(means.take_all(), key=lambda row: row["species"]):
+    print(f"{row['species']:10} {row['n']} flowers, mean petal {row['mean']:.2f} cm")
 
 
-def median(group):
-    return {"target": group["target"][:1], "petal": [np.median(group["petal length (cm)"])]}
+def median(group):  # gets all the rows of one species
+    return {"species": group["species"][:1], "median": [np.median(group["petal"])]}
 
 
-print("medians:", sorted(float(row["petal"]) for row in species.map_groups(median).take_all()))
+medians = by_species.map_groups(median)
+for row in sorted(medians.take_all(), key=lambda row: row["species"]):
+    print(f"{row['species']:10} median petal {row['median']:.2f} cm")

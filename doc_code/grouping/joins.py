@@ -3,19 +3,31 @@
 import pyarrow as pa
 import ray
 
-orders = ray.data.range(1000, override_num_blocks=4).map(lambda row: {**row, "shop": row["id"] % 4})
+ids = ray.data.range(1000, override_num_blocks=4)
+orders = ids.map(lambda row: {**row, "shop": row["id"] % 4})
 shops = pa.table({"shop": [0, 1, 2], "city": ["Oslo", "Lima", "Pune"]})
 
-shuffled = orders.join(ray.data.from_arrow(shops), "left_outer", num_partitions=2, on=("shop",))
-
-shared = ray.put(shops)
-broadcast = orders.map_batches(
-    lambda batch: batch.join(ray.get(shared), "shop", join_type="left outer"),
-    batch_format="pyarrow",
-    batch_size=None,
+# A shuffle join moves the rows of both sides.
+shuffled = orders.join(
+    ray.data.from_arrow(shops), "left_outer", num_partitions=2, on=("shop",)
 )
 
-first = sorted((row["id"], row["city"]) for row in shuffled.take_all())
-second = sorted((row["id"], row["city"]) for row in broadcast.take_all())
-print(first[:4])
-print(len(first), "rows, the same both ways:", first == second)
+# A broadcast join stores the small side once, and each task fetches it.
+shared = ray.put(shops)
+
+
+def add_city(batch):
+    return batch.join(ray.get(shared), "shop", join_type="left outer")
+
+
+broadcast = orders.map_batches(add_city, batch_format="pyarrow", batch_size=None)
+
+results = {}
+for name, joined in {"shuffle": shuffled, "broadcast": broadcast}.items():
+    results[name] = sorted((row["id"], row["city"]) for row in joined.take_all())
+    print(f"{name:9} {len(results[name])} rows: {results[name][:4]}")
+
+# region Checks
+different = set(results["shuffle"]) ^ set(results["broadcast"])
+assert not different, f"the two joins disagree on {sorted(different, key=str)[:5]}"
+# endregion

@@ -10,40 +10,79 @@ import ray
 
 import feedbook
 
+# region Set-up: rows() makes 100 MB in 20 blocks, nearly all in the column "data"
 ray.init(address="local", num_cpus=2, object_store_memory=1e9, include_dashboard=False)
 
 
 def expand(batch):
-    time.sleep(0.05)
-    ids = batch["id"]
-    return pa.table({"id": ids, "group": ids % 10, "data": [np.random.bytes(10_000)] * len(ids)})
+    time.sleep(0.1)  # so that the profiler's samples can follow the store
+    ids, random = batch["id"], np.random.default_rng()
+    data = [random.bytes(10_000) for _ in ids]
+    return pa.table({"id": ids, "group": ids % 10, "data": data})
 
 
-def rows():
-    return ray.data.range(10_000, override_num_blocks=20).map_batches(expand, batch_size=None)
+def rows(**settings):
+    ids = ray.data.range(10_000, override_num_blocks=20)
+    for name, value in settings.items():
+        assert hasattr(ids.context, name), f"DataContext has no setting {name}"
+        setattr(ids.context, name, value)
+    return ids.map_batches(expand, batch_size=None)
 
 
-def narrow():
-    return rows().select_columns(["id", "group"])
+# endregion
 
 
+def groups(dataset):
+    return dataset.groupby("group", num_partitions=2)
+
+
+def first_row(group):
+    return {"id": group["id"][:1]}
+
+
+# The arguments of rows() are DataContext settings, for that dataset alone.
 operations = {
-    "stream": rows,
-    "select, aggregate": lambda: narrow().groupby("group", num_partitions=2).sum("id"),
-    "aggregate": lambda: rows().groupby("group", num_partitions=2).sum("id"),
-    "map_groups": lambda: rows().groupby("group", num_partitions=2).map_groups(lambda group: group),
-    "join": lambda: rows().join(ray.data.range(10_000), "inner", num_partitions=2),
-    "sort": lambda: rows().sort("id"),
-    "random_shuffle": lambda: rows().random_shuffle(),
+    "stream": rows(),
+    "sum": groups(rows()).sum("id"),
+    "map_groups": groups(rows()).map_groups(first_row),
+    "join": rows().join(ray.data.range(10_000), "inner", num_partitions=2),
+    "sort": rows().sort("id"),
+    "random_shuffle": rows().random_shuffle(),
+    # Three cures.
+    "sum, 2 columns": groups(rows().select_columns(["id", "group"])).sum("id"),
+    "sum, 5 MB input": groups(rows(shuffle_input_batch_bytes=5_000_000)).sum("id"),
+    "map_groups, disk": groups(rows(use_disk_based_hash_shuffle=True)).map_groups(
+        first_row
+    ),
 }
-peaks = {}
-for name, make in operations.items():
-    peaks[name] = feedbook.profile(make()).peak_store_bytes / 1e6
-    print(f"{name:18} holds {'all the rows' if peaks[name] > 80 else 'a few blocks'}")
-    gc.collect()
-    time.sleep(0.5)
 
-plt.bar_label(plt.barh(list(peaks), list(peaks.values())), fmt=" %.0f", color="gray")
+
+# region Measuring: run each on an empty store, and plot its peak
+def wait_for_empty_store():
+    total = ray.cluster_resources()["object_store_memory"]
+    deadline = time.monotonic() + 60
+    while total - ray.available_resources().get("object_store_memory", 0) > 4e6:
+        assert time.monotonic() < deadline, "the last operation's blocks are still held"
+        gc.collect()
+        time.sleep(0.1)
+
+
+peaks = {}
+for name in list(operations):
+    wait_for_empty_store()
+    peaks[name] = feedbook.profile(operations.pop(name)).peak_store_bytes / 1e6
+    print(f"{name:17} peak {peaks[name]:.0f} MB")
+
+plt.bar_label(plt.barh(list(peaks), list(peaks.values()), color="gray"), fmt=" %.0f")
 plt.gca().invert_yaxis()
-plt.gca().set(title="Peak use of the object store for 100 MB of rows", xlabel="MB")
+plt.margins(x=0.2)
+plt.gca().set(title="Store use for 100 MB of rows", xlabel="Peak, MB")
 plt.show()
+# endregion
+
+# region Checks
+for name in ["sum", "map_groups", "join", "sort", "random_shuffle"]:
+    assert peaks[name] > 70, f"{name} should hold most of the 100 MB: {peaks}"
+for name in ["stream", "sum, 2 columns", "sum, 5 MB input", "map_groups, disk"]:
+    assert peaks[name] < 70, f"{name} should hold only part of the 100 MB: {peaks}"
+# endregion

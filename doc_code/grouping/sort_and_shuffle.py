@@ -2,8 +2,9 @@
 
 import ray
 
+# Hand blocks to the consumer in order, not as they finish.
 ray.data.DataContext.get_current().execution_options.preserve_order = True
-dataset = ray.data.range(12, override_num_blocks=4)
+dataset = ray.data.range(12, override_num_blocks=4)  # 0-2, 3-5, 6-8 and 9-11
 
 orders = {
     "sort": dataset.sort("id", descending=True),

@@ -1,4 +1,4 @@
-"""Five ways in which a spreadsheet's CSV reads wrongly, each with the option that cures it."""
+"""Five ways in which a spreadsheet's CSV reads wrongly, and the option for each."""
 
 import tempfile
 from pathlib import Path
@@ -7,19 +7,26 @@ import pyarrow as pa
 import ray
 from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions
 
-as_text = ConvertOptions(column_types={"zip": pa.string()})
-cases = {
-    "semicolons": (b"city;n\nOslo;3\n", {"parse_options": ParseOptions(delimiter=";")}),
-    "decimal comma": (b'price\n"1,5"\n', {"convert_options": ConvertOptions(decimal_point=",")}),
-    "Windows text": (
-        "city\nKöln\n".encode("cp1252"),
-        {"read_options": ReadOptions(encoding="cp1252")},
-    ),
-    "title row": (b"Sales,\ncity,n\nOslo,3\n", {"read_options": ReadOptions(skip_rows=1)}),
-    "leading zeros": (b"zip\n00501\n", {"convert_options": as_text}),
-}
-for name, (content, cure) in cases.items():
+
+# region Set-up: compare() saves a file and reads it without and with the cure
+def compare(name, text, saved_as="utf-8", **cure):
     file = Path(tempfile.mkdtemp(), "export.csv")
-    file.write_bytes(content)
-    wrong, right = (ray.data.read_csv(str(file), **options).take_all()[0] for options in ({}, cure))
-    print(f"{name:14} {wrong!s:30} cured: {right}")
+    file.write_text(text + "\n", saved_as)
+    wrong = ray.data.read_csv(str(file), override_num_blocks=1).take_all()[0]
+    (right,) = ray.data.read_csv(str(file), override_num_blocks=1, **cure).take_all()
+    print(f"{name:14} default: {wrong!s:27} cured: {right}")
+
+
+# endregion
+
+semicolons = ParseOptions(delimiter=";")
+commas = ConvertOptions(decimal_point=",")
+windows = ReadOptions(encoding="cp1252")
+no_title = ReadOptions(skip_rows=1)
+as_text = ConvertOptions(column_types={"zip": pa.string()})
+
+compare("semicolons", "city;n\nOslo;3", parse_options=semicolons)
+compare("decimal comma", 'price\n"1,5"', convert_options=commas)
+compare("Windows text", "city\nKöln", saved_as="cp1252", read_options=windows)
+compare("title row", "Sales,\ncity,n\nOslo,3", read_options=no_title)
+compare("leading zeros", "zip\n00501", convert_options=as_text)

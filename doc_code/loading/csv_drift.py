@@ -18,5 +18,6 @@ def codes(**options):
     return sorted((row["code"] for row in dataset.iter_rows()), key=str)
 
 
+as_text = ConvertOptions(column_types={"code": pa.string()})
 print("guessed: ", codes())
-print("declared:", codes(convert_options=ConvertOptions(column_types={"code": pa.string()})))
+print("declared:", codes(convert_options=as_text))

@@ -6,12 +6,17 @@ from pathlib import Path
 
 import ray
 
+# region Set-up: one folder with events.jsonl.gz and a three-line notes.txt
 folder = Path(tempfile.mkdtemp())
-(folder / "events.jsonl.gz").write_bytes(
-    gzip.compress(b'{"user": {"id": 1}, "tags": ["a", "b"]}\n{"user": {"id": 2}, "tags": []}\n')
-)
+lines = b'{"user": {"id": 1}, "tags": ["a", "b"]}\n{"user": {"id": 2}, "tags": []}\n'
+(folder / "events.jsonl.gz").write_bytes(gzip.compress(lines))
 (folder / "notes.txt").write_text("first line\n\nthird line\n")
+# endregion
 
-print(ray.data.read_json(str(folder)).take_all())
-print(ray.data.read_text(str(folder / "notes.txt")).take_all())
-print(ray.data.read_text(str(folder / "notes.txt"), drop_empty_lines=False).count(), "lines in all")
+events = ray.data.read_json(str(folder))
+print("JSON:", events.take_all())
+
+notes = str(folder / "notes.txt")
+print("text:", ray.data.read_text(notes).take_all())
+every_line = ray.data.read_text(notes, drop_empty_lines=False)
+print("with empty lines:", [row["text"] for row in every_line.take_all()])

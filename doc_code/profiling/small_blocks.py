@@ -1,4 +1,4 @@
-"""Profile a job that ends in a write, take the advice and profile it again."""
+"""Profile a job that ends in a write, take the advice and measure the gain."""
 
 import tempfile
 
@@ -6,11 +6,28 @@ import ray
 
 import feedbook
 
-reports = {}
-for blocks in [400, 4]:
-    dataset = ray.data.range(40_000, override_num_blocks=blocks)
-    reports[blocks] = feedbook.profile(dataset, write=lambda ds: ds.write_csv(tempfile.mkdtemp()))
 
-print(reports[400].bottleneck.sentence, reports[400].bottleneck.advice, sep="\n")
-print(f"400 blocks: {reports[400].wall_s:.1f} s, 4 blocks: {reports[4].wall_s:.1f} s")
-print("still overhead:", reports[4].bottleneck.kind == "overhead")
+def write(dataset):
+    dataset.write_csv(tempfile.mkdtemp())
+
+
+# region Set-up: start the workers, so that neither run pays for their start
+write(ray.data.range(8, override_num_blocks=8))
+# endregion
+
+reports = {}
+for blocks in [150, 4]:
+    dataset = ray.data.range(15_000, override_num_blocks=blocks)
+    reports[blocks] = feedbook.profile(dataset, write=write)
+
+verdict = reports[150].bottleneck
+print(verdict.sentence, *verdict.evidence, verdict.advice, "", sep="\n")
+for blocks, report in reports.items():
+    tasks = sum(operator.tasks for operator in report.operators)
+    print(f"{blocks} blocks: {tasks} tasks, the job took {report.wall_s:.2f} s")
+
+# region Checks
+many_s, few_s = reports[150].wall_s, reports[4].wall_s
+assert verdict.kind == "overhead", f"another verdict: {reports[150]}"
+assert many_s > 2 * few_s, f"150 blocks took {many_s:.2f} s, and 4 took {few_s:.2f} s"
+# endregion

@@ -1,7 +1,7 @@
 """Publish a write whole or not at all, by switching a pointer after it succeeds."""
 
 import tempfile
-import uuid
+import time
 from pathlib import Path
 
 import ray
@@ -9,23 +9,40 @@ import ray
 root = Path(tempfile.mkdtemp())
 
 
-def publish(dataset):
-    name = uuid.uuid4().hex
+# region Set-up: a step that fails on the last row, once v2 has a file
+def fail_at_the_end(row):
+    if row["id"] == 499:
+        while not any(root.glob("v2/*.parquet")):
+            time.sleep(0.05)
+        raise RuntimeError("a bad row")
+    return row
+
+
+# endregion
+
+
+def publish(dataset, name):  # the name must be new for every run
     dataset.write_parquet(str(root / name))
     (root / f"{name}.pointer").write_text(name)
-    (root / f"{name}.pointer").replace(root / "CURRENT")  # on S3, a plain put is atomic
+    (root / f"{name}.pointer").replace(root / "CURRENT")  # an atomic rename
 
 
 def current():
     return ray.data.read_parquet(str(root / (root / "CURRENT").read_text()))
 
 
-publish(ray.data.range(100))
+publish(ray.data.range(100, override_num_blocks=1), "v1")
 larger = ray.data.range(500, override_num_blocks=5)
 try:
-    publish(larger.map(lambda row: {"id": 1 // (row["id"] - 499)}))  # fails on the last row
+    publish(larger.map(fail_at_the_end), "v2")
 except ray.exceptions.RayTaskError:
-    print("after a failed job, readers see", current().count(), "rows")
+    left = len(list(root.glob("v2/*.parquet")))
+    print(f"the failed job left {left} of 5 files in v2")
+    print("after the failed job, readers see", current().count(), "rows")
 
-publish(larger)
+publish(larger, "v3")
 print("after a good one, readers see", current().count(), "rows")
+
+# region Checks
+assert 0 < left < 5, f"the failed job should leave some of 5 files, and left {left}"
+# endregion

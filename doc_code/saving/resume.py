@@ -8,16 +8,28 @@ import pyarrow.parquet as pq
 import ray
 from ray.data.checkpoint import CheckpointConfig
 
+# region Set-up: score() notes which run it is in, and fails halfway through run 1
 root = Path(tempfile.mkdtemp())
-(root / "outage").touch()
+outage = root / "outage"
+outage.touch()
 
 
 def score(batch):
-    if (root / "outage").exists() and batch["id"][0] >= 200:
-        while len(list(root.glob("progress/**/*.parquet"))) < 2:  # until two blocks are saved
+    run = 1 if outage.exists() else 2
+    if run == 1 and batch["id"][0] >= 200:
+        # Fail only once two blocks are saved.
+        while len(list(root.glob("progress/**/*.parquet"))) < 2:
             time.sleep(0.1)
         raise RuntimeError("the model server is down")
-    return {"id": batch["id"], "first_run": [(root / "outage").exists()] * len(batch["id"])}
+    return {"id": batch["id"], "run": [run] * len(batch["id"])}
+
+
+# endregion
+
+# Set this before you make the dataset.
+ray.data.DataContext.get_current().checkpoint_config = CheckpointConfig(
+    id_column="id", checkpoint_path=str(root / "progress")
+)
 
 
 def job():
@@ -27,14 +39,17 @@ def job():
     scored.write_parquet(str(root / "output"))
 
 
-context = ray.data.DataContext.get_current()
-context.checkpoint_config = CheckpointConfig(id_column="id", checkpoint_path=str(root / "progress"))
 try:
     job()
 except ray.exceptions.RayTaskError:
-    (root / "outage").unlink()
+    outage.unlink()  # the cause is repaired
     job()
 
 output = pq.read_table(root / "output").to_pandas()
-print(f"{len(output)} rows, {output['id'].nunique()} distinct")
-print("each run wrote some of them:", 0 < output["first_run"].sum() < 400)
+first, second = (output["run"] == 1).sum(), (output["run"] == 2).sum()
+print(f"run 1 wrote {first} rows, run 2 wrote {second} rows")
+print(f"the output has {len(output)} rows, {output['id'].nunique()} distinct")
+
+# region Checks
+assert first > 0 and second > 0, f"both runs should write rows: {first} and {second}"
+# endregion

@@ -2,10 +2,14 @@
 
 import ray
 
-dataset = ray.data.range(1001, override_num_blocks=8).random_shuffle(seed=0).materialize()
+rows = ray.data.range(1001, override_num_blocks=8)
+dataset = rows.random_shuffle(seed=0).materialize()
 
+# Two proportions make three parts: the last one gets the rest.
 parts = dataset.split_proportionately([0.8, 0.1])
-ids = [{row["id"] for row in part.iter_rows()} for part in parts]
-print("train, validation, test:", [len(part) for part in ids], "distinct:", len(set().union(*ids)))
+ids = [[row["id"] for row in part.iter_rows()] for part in parts]
+print("rows in train, validation and test:", [len(part) for part in ids])
+print("distinct rows in all three:", len(set().union(*ids)))
 
-print("for 3 workers, equal:", [part.count() for part in dataset.split(3, equal=True)])
+shares = dataset.split(3, equal=True)
+print("rows for each of 3 workers:", [share.count() for share in shares])

@@ -11,6 +11,7 @@ sources = {
     "a table": pa.table({"id": range(1000)}),
     "a shuffled dataset": ray.data.range(1000, override_num_blocks=7).random_shuffle(),
 }
+orders = []
 for label, source in sources.items():
     root = tempfile.mkdtemp()
     stored = shards.build(
@@ -18,3 +19,8 @@ for label, source in sources.items():
     )
     first = [row["id"] for row in stored.read("train[:10%]").take(6)]
     print(f"from {label}: {first}, shards of {stored.shard_lengths['train']}")
+    orders.append(stored.read_table("train")["id"].to_pylist())
+
+# region Checks
+assert orders[0] == orders[1], f"the two builds differ: {orders}"
+# endregion

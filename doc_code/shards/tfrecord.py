@@ -1,4 +1,4 @@
-"""Write a folder that TensorFlow Datasets opens, and read it back without TensorFlow."""
+"""Write a folder that TensorFlow Datasets opens, and read it without TensorFlow."""
 
 import io
 import os
@@ -10,13 +10,17 @@ from PIL import Image
 from feedbook import shards
 
 
+# region Set-up: 100 rows with an id, a PNG, a label and a float64 weight
 def png(shade):
     file = io.BytesIO()
     Image.new("RGB", (8, 8), (shade, 0, 0)).save(file, "png")
     return file.getvalue()
 
 
-rows = [{"id": n, "image": png(n), "label": n % 2, "weight": n / 3} for n in range(100)]
+rows = [{"id": n, "image": png(n), "label": n % 2, "weight": n / 7} for n in range(100)]
+# endregion
+
+features = {"image": shards.Image("png"), "label": shards.ClassLabel(["even", "odd"])}
 stored = shards.build(
     {"train": pa.Table.from_pylist(rows)},
     tempfile.mkdtemp(),
@@ -24,11 +28,16 @@ stored = shards.build(
     version="1.0.0",
     key="id",
     format="tfrecord",
-    features={"image": shards.Image("png"), "label": shards.ClassLabel(["even", "odd"])},
+    features=features,
 )
 print(*sorted(os.listdir(stored.path)), sep="\n")
 
 (row,) = stored.read_table("train[:1]").to_pylist()
-label, image = stored.class_names["label"][row["label"]], Image.open(io.BytesIO(row["image"]))
+label = stored.class_names["label"][row["label"]]
+image = Image.open(io.BytesIO(row["image"]))
 print(f"the first row: id {row['id']}, label {label}, an image of {image.size}")
-print("float64 is exact:", row["weight"] == row["id"] / 3)
+print(f"weight: wrote {rows[row['id']]['weight']}, read {row['weight']}")
+
+# region Checks
+assert row == rows[row["id"]], f"wrote {rows[row['id']]}, and read {row}"
+# endregion

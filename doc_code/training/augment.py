@@ -8,9 +8,11 @@ import pyarrow.parquet as pq
 
 import feedbook
 
+# region Set-up: write 100 rows of four zeros
 folder = tempfile.mkdtemp()
 zeros = pa.FixedSizeListArray.from_arrays(np.zeros(400, np.float32), 4)
 pq.write_table(pa.table({"x": zeros}), f"{folder}/rows.parquet")
+# endregion
 
 
 def add_noise(batch, rng):
@@ -18,7 +20,9 @@ def add_noise(batch, rng):
 
 
 def make():
-    return feedbook.Loader(folder, global_batch_size=20, seed=0, transform=add_noise, device="cpu")
+    return feedbook.Loader(
+        folder, global_batch_size=20, seed=0, transform=add_noise, device="cpu"
+    )
 
 
 loader, first_epoch = make(), []
@@ -26,9 +30,19 @@ for step, batch in enumerate(loader, 1):
     first_epoch.append(batch["x"].tolist())
     if step == 2:
         saved = loader.state_dict()
-print("a batch:", type(batch["x"]).__name__, tuple(batch["x"].shape), batch["x"].dtype)
-print("new noise in the next epoch:", [batch["x"].tolist() for batch in loader] != first_epoch)
+second_epoch = [batch["x"].tolist() for batch in loader]
 
-resumed = make()
-resumed.load_state_dict(saved)
-print("the same noise on resume:", [batch["x"].tolist() for batch in resumed] == first_epoch[2:])
+loader = make()
+loader.load_state_dict(saved)
+resumed = [batch["x"].tolist() for batch in loader]
+
+print("a batch:", type(batch["x"]).__name__, tuple(batch["x"].shape), batch["x"].dtype)
+print("the first row of the third step")
+print("  first epoch: ", np.round(first_epoch[2][0], 2))
+print("  resumed:     ", np.round(resumed[0][0], 2))
+print("  second epoch:", np.round(second_epoch[2][0], 2))
+
+# region Checks
+assert resumed == first_epoch[2:], f"other noise on resume: {resumed[0][0]}"
+assert second_epoch[2] != first_epoch[2], f"the same noise twice: {first_epoch[2][0]}"
+# endregion

@@ -2,28 +2,46 @@
 
 import json
 import tempfile
+import textwrap
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 import feedbook
 
+# region Set-up: write 14 rows in row groups of 2
 folder = tempfile.mkdtemp()
 pq.write_table(pa.table({"id": range(14)}), f"{folder}/rows.parquet", row_group_size=2)
+# endregion
 
 
-def make(rank, world_size):
-    return feedbook.Loader(folder, global_batch_size=6, seed=0, rank=rank, world_size=world_size)
+def make(rank, world_size, size=6):
+    return feedbook.Loader(
+        folder, global_batch_size=size, seed=0, rank=rank, world_size=world_size
+    )
 
 
-print("alone:      ", [batch["id"].tolist() for batch in make(0, 1)])
+alone = [batch["id"].tolist() for batch in make(0, 1)]
+print("alone:      ", alone)
 
 loader = make(0, 2)
 next(iter(loader))
 saved = json.dumps(loader.state_dict())
 print(f"saved after one step on 2 ranks, in {len(saved)} bytes")
 
+ranks = []
 for rank in range(3):
     loader = make(rank, 3)
     loader.load_state_dict(json.loads(saved))
-    print(f"rank {rank} of 3:", [batch["id"].tolist() for batch in loader])
+    ranks.append([batch["id"].tolist() for batch in loader])
+    print(f"rank {rank} of 3:", ranks[-1])
+
+try:
+    make(0, 3, size=9).load_state_dict(json.loads(saved))
+except ValueError as error:
+    print(textwrap.fill(f"ValueError: {error}", 88))
+
+# region Checks
+joined = [[row for part in step for row in part] for step in zip(*ranks, strict=True)]
+assert joined == alone[1:], f"three ranks gave {joined}, one gave {alone[1:]}"
+# endregion

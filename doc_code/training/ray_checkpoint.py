@@ -32,12 +32,26 @@ def train():
 DataParallelTrainer(
     train,
     datasets={"train": ray.data.range(400, override_num_blocks=4)},
-    dataset_config=DataConfig(dataset_checkpoint_configs={"train": DatasetCheckpointConfig("id")}),
+    dataset_config=DataConfig(
+        dataset_checkpoint_configs={"train": DatasetCheckpointConfig("id")}
+    ),
     # The resume needs one CPU to read and one to filter, so this worker reserves none.
-    scaling_config=ray.train.ScalingConfig(resources_per_worker={"CPU": 0, "memory": 1e8}),
-    run_config=RunConfig(storage_path=str(root), failure_config=FailureConfig(max_failures=1)),
+    scaling_config=ray.train.ScalingConfig(
+        resources_per_worker={"CPU": 0, "memory": 1e8}
+    ),
+    run_config=RunConfig(
+        storage_path=str(root), failure_config=FailureConfig(max_failures=1)
+    ),
 ).fit()
 
-first, resumed = (json.loads((root / name).read_text()) for name in ("first", "resumed"))
-print("every row once:", sorted(first[:100] + resumed) == list(range(400)))
-print("the same next batches:", resumed[:100] == first[100:])
+first = json.loads((root / "first").read_text())
+resumed = json.loads((root / "resumed").read_text())
+epoch = first[:100] + resumed
+print(f"100 rows before the save, {len(resumed)} resumed, {len(set(epoch))} distinct")
+print("ids after the save, first attempt:", first[100:106])
+print("ids after the save, resumed:      ", resumed[:6])
+
+# region Checks
+assert sorted(epoch) == list(range(400)), f"{len(set(epoch))} of {len(epoch)} distinct"
+assert resumed[:6] != first[100:106], f"both attempts went on with {resumed[:6]}"
+# endregion

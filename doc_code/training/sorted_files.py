@@ -1,44 +1,48 @@
 """Files sorted by label wreck a model, and shuffling them restores it."""
 
 import tempfile
-import time
 
 import numpy as np
 import ray
 import torch
 from sklearn.datasets import load_digits
+from torch import nn
 
+# region Set-up: write 1,500 digits, sorted by label, to 150 files of 10
 pixels, labels = load_digits(return_X_y=True)
 pixels, folder = pixels.astype("float32") / 16, tempfile.mkdtemp()
-for number, rows in enumerate(np.array_split(np.argsort(labels[:1500], kind="stable"), 150)):
+by_label = np.argsort(labels[:1500], kind="stable")
+for number, rows in enumerate(np.array_split(by_label, 150)):
     np.save(f"{folder}/{number:03}.npy", np.column_stack([pixels[rows], labels[rows]]))
+# endregion
 
 
-def train(shuffle, preserve_order):
-    ray.data.DataContext.get_current().execution_options.preserve_order = preserve_order
-    dataset = ray.data.read_numpy(folder, shuffle=shuffle, override_num_blocks=10)
+def train(dataset):
     torch.manual_seed(0)
-    model = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.ReLU(), torch.nn.Linear(64, 10))
-    optimizer, began = torch.optim.Adam(model.parameters(), lr=0.02), time.perf_counter()
+    model = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 10))
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.02)
     for _ in range(3):
-        for batch in dataset.iter_torch_batches(batch_size=50, device="cpu"):
-            x, y = batch["data"][:, :-1], batch["data"][:, -1]
+        for batch in dataset.iter_torch_batches(batch_size=50):
+            x, y = batch["data"][:, :-1].float(), batch["data"][:, -1].long()
             optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(model(x.float()), y.long()).backward()
+            nn.functional.cross_entropy(model(x), y).backward()
             optimizer.step()
     guesses = model(torch.from_numpy(pixels[1500:])).argmax(1).numpy()
-    return time.perf_counter() - began, (guesses == labels[1500:]).mean()
+    return (guesses == labels[1500:]).mean(), y.unique().tolist()
 
 
-ray.data.range(4).take_all()  # starts the workers
-files = ray.data.FileShuffleConfig(seed=0)
-runs = {
-    "no shuffle": (None, True),
-    "shuffled files": (files, False),
-    "and preserve_order": (files, True),
-}
-for name, settings in runs.items():
-    seconds, accuracy = train(*settings)
-    speed = f"{seconds:4.1f} s {4500 / seconds:6,.0f} rows/s"
-    verdict = "learned" if accuracy > 0.5 else "wrecked"
-    print(f"{name:18} {speed}  accuracy {accuracy:.2f}  {verdict}")
+# The same order in every run, so that only the shuffle differs.
+ray.data.DataContext.get_current().execution_options.preserve_order = True
+shuffles = {"no shuffle": None, "shuffled files": ray.data.FileShuffleConfig(seed=0)}
+accuracies = []
+for name, shuffle in shuffles.items():
+    dataset = ray.data.read_numpy(folder, shuffle=shuffle, override_num_blocks=10)
+    accuracy, digits = train(dataset)
+    accuracies.append(accuracy)
+    print(f"{name:14}  accuracy {accuracy:.2f}  digits in the last batch: {digits}")
+
+# region Checks
+in_order, shuffled = accuracies
+assert in_order < 0.5 < shuffled, f"{in_order:.2f} in order, {shuffled:.2f} shuffled"
+assert len(digits) > 1, f"the last shuffled batch held only {digits}"
+# endregion

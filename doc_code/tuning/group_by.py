@@ -1,4 +1,4 @@
-"""A mean by group: send sums and counts between tasks, not rows."""
+"""A mean by group: DuckDB sums inside Ray tasks, which send back sums, not rows."""
 
 import glob
 import subprocess
@@ -12,17 +12,39 @@ import ray
 from ray.data.datatype import DataType
 from ray.data.expressions import col
 
+# region Set-up: write lineitem, and check an answer against DuckDB on its own
 SQL = "select {keys}, avg(l_extendedprice) from t group by all order by all"
+
+
+def write_lineitem():
+    folder = tempfile.mkdtemp()
+    options = ["-s0.01", "-Tlineitem", "-p4", "-q", "-o", folder]
+    subprocess.run(["tpchgen-cli", "parquet", *options], check=True)
+    return glob.glob(f"{folder}/lineitem/*.parquet")
+
+
+def check(name, rows, files):
+    duckdb.read_parquet(files).create_view("t")
+    expected = duckdb.sql(SQL.format(keys="l_suppkey")).fetchall()
+    found = sorted(tuple(row.values()) for row in rows)
+    error = np.abs(np.divide(found, expected) - 1).max()
+    print(f"{name}: {len(found)} groups, largest relative error {error:.0e}")
+    assert error < 1e-9, f"{name} gave {found}, and DuckDB {expected}"
+
+
+# endregion
 
 
 def plain(files, keys):
     rows = ray.data.read_parquet(files).select_columns([*keys, "l_extendedprice"])
-    rows = rows.with_column("l_extendedprice", col("l_extendedprice").cast(DataType.float64()))
+    price = col("l_extendedprice").cast(DataType.float64())
+    rows = rows.with_column("l_extendedprice", price)
     return rows.groupby(keys).mean("l_extendedprice")
 
 
 @ray.remote
 def partial_sums(files, keys):
+    """DuckDB reads and sums. Only one row for each group leaves the task."""
     rows = duckdb.connect(config={"threads": 1}).read_parquet(files)
     sums = f"{', '.join(keys)}, sum(l_extendedprice)::double total, count(*) n"
     return rows.aggregate(sums).to_arrow_table()
@@ -31,18 +53,16 @@ def partial_sums(files, keys):
 def tuned(files, keys):
     tasks = min(len(files), int(ray.cluster_resources()["CPU"]))
     parts = ray.get([partial_sums.remote(files[n::tasks], keys) for n in range(tasks)])
-    sums = pa.concat_tables(parts).group_by(keys).aggregate([("total", "sum"), ("n", "sum")])
-    return sums.select(keys).append_column("mean", pc.divide(sums["total_sum"], sums["n_sum"]))
+    # pyarrow adds up the tasks' sums and counts, here in the driver.
+    groups = pa.concat_tables(parts).group_by(keys)
+    sums = groups.aggregate([("total", "sum"), ("n", "sum")])
+    means = pc.divide(sums["total_sum"], sums["n_sum"])
+    return sums.select(keys).append_column("mean", means)
 
 
 if __name__ == "__main__":
-    folder = tempfile.mkdtemp()
-    generate = ["tpchgen-cli", "parquet", "-s0.01", "-Tlineitem", "-p4", "-q", "-o", folder]
-    subprocess.run(generate, check=True)
-    files, keys = glob.glob(f"{folder}/lineitem/*.parquet"), ["l_suppkey"]
-    duckdb.read_parquet(files).create_view("t")
-    expected = duckdb.sql(SQL.format(keys="l_suppkey")).fetchall()
-    results = {"plain": plain(files, keys).take_all(), "tuned": tuned(files, keys).to_pylist()}
-    for name, rows in results.items():
-        found = sorted(tuple(row.values()) for row in rows)
-        print(f"{name}: {len(found)} groups, same as DuckDB: {np.allclose(found, expected)}")
+    context = ray.data.DataContext.get_current()
+    print("partitions by default:", context.default_hash_shuffle_parallelism)
+    files = write_lineitem()
+    check("plain", plain(files, ["l_suppkey"]).take_all(), files)
+    check("tuned", tuned(files, ["l_suppkey"]).to_pylist(), files)

@@ -13,10 +13,10 @@ file.write_text("Sales in March\ncity,n\nOslo,3\n")
 try:
     ray.data.read_csv(str(file)).take_all()
 except ValueError as error:
-    print("Ray:    ", re.search("Failed to read CSV file", str(error))[0])
+    print("Ray:    ", re.search(r"Failed to read CSV .*?\.csv", str(error))[0])
 
 try:
-    csv.read_csv(file)  # Ray's own reader, called directly, says why.
+    csv.read_csv(file)  # The reader that Ray uses, called directly.
 except ValueError as error:
     print("pyarrow:", error)
 

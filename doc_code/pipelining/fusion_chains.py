@@ -38,6 +38,7 @@ def operators(dataset):
 # endregion
 
 data = ray.data.from_items(list(range(8)))
+read = ray.data.range(8, override_num_blocks=8)
 two_tasks, two_actors = TaskPoolStrategy(size=2), ActorPoolStrategy(size=2)
 capped = data.map(a, compute=two_tasks)
 gpu = {"batch_size": 32, "num_gpus": 1}
@@ -57,6 +58,8 @@ chains = {
     "task, GPU actor, task": data.map(a).map_batches(X, **gpu).map(b),
     "two GPU actors": data.map_batches(X, **gpu).map_batches(Y, **gpu),
     "filter, task, actor 32": data.filter(a).map(b).map_batches(X, batch_size=32),
+    "read, task, actor 32": read.map(b).map_batches(X, batch_size=32),
+    "read, task, GPU actor": read.map(b).map_batches(X, **gpu),
 }
 for name, dataset in chains.items():
     print(f"{name:36}{operators(dataset)}")

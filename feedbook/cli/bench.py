@@ -68,7 +68,9 @@ def run(
             show_default="a private cluster",
         ),
     ] = None,
-    chaos: Annotated[bool, typer.Option("--chaos", help="Let chaos kill on that cluster.")] = False,
+    chaos: Annotated[
+        bool, typer.Option("--chaos", help="Let chaos cases kill processes of that cluster.")
+    ] = False,
 ) -> None:
     """Run cases and store their results. The exit code is 1 if any fails."""
     cases, results = select(_cases(suite), names or [], frequency), Results.begin(scale)

@@ -32,9 +32,15 @@ def packages_for(examples: list[Example]) -> list[str]:
     """Names for ``pip install``, Ray Data first."""
     found = set()
     for example in examples:
-        found |= {_package_of(module) for module in _imported(example.source)}
+        modules = (name for name in _imported(example.source) if not _writes(example, name))
+        found |= {_package_of(module) for module in modules}
         found |= {package for text, package in _MENTIONS.items() if text in example.source}
     return ["ray[data]", *sorted(package for package in found if package)]
+
+
+def _writes(example: Example, module: str) -> bool:
+    """Whether the script makes this module itself."""
+    return f'"{module}.py"' in example.source
 
 
 def _imported(source: str) -> Iterator[str]:

@@ -25,10 +25,10 @@ class DataConfig(ray.train.DataConfig):
 
     Args:
         keep_all_rows: Names of Ray datasets to split without dropping a row, as validation needs.
-            Their shards are unequal, so do not synchronize the workers inside such a loop. The
+            The workers' parts are unequal, so do not synchronize them inside such a loop. The
             default is none: Ray then drops the rows that do not divide evenly among the workers.
         **options: The arguments of ``ray.train.DataConfig``, such as ``datasets_to_split``. Its
-            default is ``"all"``, and every worker gets the whole of a dataset that it leaves out.
+            default is ``"all"``, and a dataset that it does not list goes whole to every worker.
     """
 
     def __init__(self, *, keep_all_rows: Sequence[str] = (), **options: Any) -> None:

@@ -70,7 +70,7 @@ class Pipeline:
     def repeat(self, times: int | None = None) -> "Pipeline":
         """Run everything again, reading included. Each run is an epoch of `iter_epochs`.
 
-        If you call it twice, the last call sets what an epoch is.
+        ``repeat(2).repeat(3)`` gives three epochs, each of two passes.
 
         Args:
             times: The number of runs in all. The default, None, repeats without end.

@@ -25,8 +25,8 @@ def resolve(expr: str, shard_lengths: ShardLengths, rounding: str = "closest") -
             row. With ``"pct1_dropremainder"``, each percent is ``rows // 100`` rows.
 
     Returns:
-        A list of ``(split, shard, skip, take)``, in order: in that shard of that split, skip
-        ``skip`` rows and take the next ``take``.
+        A list of ``(split, shard, skip, take)``, in order. Each means to skip ``skip`` rows of that
+        shard and take the next ``take``.
 
     >>> from feedbook import shards
     >>> shards.resolve("train[40%:60%]+test[-1:]", {"train": [50, 50], "test": [8]})

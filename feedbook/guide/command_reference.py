@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -51,7 +52,8 @@ def _spelling(parameter: Any) -> str:
 
 def _meaning(parameter: Any) -> str:
     variable = f" The variable `{parameter.envvar}` also sets it." if parameter.envvar else ""
-    return f"{parameter.help or ''}{variable}"
+    # As code, or Sphinx would turn the two hyphens of an option into a dash.
+    return re.sub(r"--[\w-]+", r"`\g<0>`", parameter.help or "") + variable
 
 
 def _default(parameter: Any) -> str:

@@ -14,7 +14,7 @@ _LARGE_SHARE = 0.4  # A bottleneck accounts for at least this share of the run,
 _LEAD = 1.4  # and for this many times as much as the runner-up.
 _HEAVY_SPILL, _LIGHT_SPILL = 0.2, 0.01  # As shares of the largest operator's output.
 _MANY_BLOCKS = 100
-_TINY_BLOCK_S = 0.015
+_TINY_BLOCK_S, _STRETCHED_BLOCK_S = 0.015, 0.1
 _TINY_BLOCK_BYTES = 1_000_000
 _SKEWED = 3.0
 
@@ -140,14 +140,17 @@ def _starved(run: Run) -> Bottleneck | None:
     )
 
 
-def _is_tiny(operator: Operator) -> bool:
-    blocks = operator.blocks
-    small = operator.wall_s < _TINY_BLOCK_S * blocks and operator.bytes < _TINY_BLOCK_BYTES * blocks
-    return blocks >= _MANY_BLOCKS and small
+def _is_tiny(run: Run, operator: Operator) -> bool:
+    if operator.blocks < _MANY_BLOCKS or operator.bytes >= _TINY_BLOCK_BYTES * operator.blocks:
+        return False
+    block_s = operator.wall_s / operator.blocks
+    # A busy machine stretches every block, but not the share of the run that their work explains.
+    explains_little = _needs_s(run, operator) < _working_s(run) / 3
+    return block_s < (_STRETCHED_BLOCK_S if explains_little else _TINY_BLOCK_S)
 
 
 def _small_blocks(run: Run, busiest: _Stage) -> Bottleneck | None:
-    tiny = [operator for operator in run.operators if _is_tiny(operator)]
+    tiny = [operator for operator in run.operators if _is_tiny(run, operator)]
     real_work = busiest.operator not in tiny and busiest.needs_s > _LARGE_SHARE * _working_s(run)
     if not tiny or real_work or _working_s(run) < _NOTICEABLE_S:
         return None

@@ -23,7 +23,7 @@ OWN_WORDS = {
     "reproducible": SEED,
     "different results each run": SEED,
     "data leakage": "pitfalls.html#test-rows-in-train",
-    "GPU idle": "stats.html#is-the-loop-waiting",
+    "GPU idle": "profiling.html#your-own-loop",
     "only one CPU is used": "loading.html#from-memory",
     "too many small files": "saving.html#partitions-and-file-sizes",
     "resume mid-epoch": "resuming.html",

@@ -37,3 +37,14 @@ def test_a_cold_start_is_not_starvation_but_a_stall_is():
 def test_a_small_spill_does_not_hide_a_slow_operator():
     assert judge(run([operator("a", STEADY)], spilled=10**6)).kind == "operator"
     assert judge(run([operator("a", STEADY)], spilled=10**8)).kind == "spilling"
+
+
+def test_small_blocks_are_blamed_when_a_busy_machine_stretches_them():
+    def verdict(block_s):
+        spans = [(n / 15, n / 15 + block_s) for n in range(150)]
+        made = Operator("a", spans=spans, request={"CPU": 1})
+        for _ in spans:
+            made.add_task(block_s, 0, blocks=1, rows=1, bytes=100)
+        return judge(run([made])).kind
+
+    assert [verdict(block_s) for block_s in (0.01, 0.03, 0.12)] == ["overhead"] * 2 + ["operator"]

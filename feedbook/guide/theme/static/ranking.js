@@ -4,7 +4,8 @@
 const FIELD_WEIGHTS = { title: 6, keywords: 6, page: 1, text: 1, code: 0.4 };
 const SATURATION = 2.5; // How soon more uses of a term stop counting.
 const PART_WEIGHT = 0.25; // Of "split" in a search for streaming_split.
-const WORD = /[\p{L}\p{N}_]+/gu;
+const WORD = /(?:--)?[\p{L}\p{N}_]+/gu; // An option such as --repeat is a word of its own.
+const QUESTION = /^\s*what (is|are) (an? |the )?/i;
 
 const stemmer = new Stemmer();
 const stems = new Map();
@@ -16,8 +17,8 @@ function stem(word) {
 
 // The parts of a name such as map_batches or OutOfMemoryError. None for a plain word.
 function partsOf(word) {
-  const parts = word.replace(/(\p{Ll})(\p{Lu})/gu, "$1_$2").split("_").filter(Boolean);
-  return parts.length > 1 ? parts : [];
+  const parts = word.replace(/(\p{Ll})(\p{Lu})/gu, "$1_$2").split(/_|--/);
+  return parts.length > 1 ? parts.filter(Boolean) : [];
 }
 
 // The terms of a text, each with how much it counts.
@@ -62,7 +63,8 @@ class SectionIndex {
   }
 
   // A pasted error holds ids and numbers that no page has, so a section need not have every term.
-  search(query) {
+  search(typed) {
+    const query = typed.replace(QUESTION, "");
     const wanted = [...termsOf(query)]
       .filter(([term]) => this.sectionsWith.has(term))
       .map(([term, count]) => [term, Math.min(count, 1) * this.rarity(term)]);

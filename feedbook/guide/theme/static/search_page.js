@@ -27,7 +27,7 @@ function shortened(text) {
 
 function marked(text, terms) {
   return text
-    .split(/([\p{L}\p{N}_]+)/u)
+    .split(/((?:--)?[\p{L}\p{N}_]+)/u)
     .map((piece) => (terms.get(stem(piece)) >= 1 ? element("mark", piece) : piece));
 }
 

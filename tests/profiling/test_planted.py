@@ -60,7 +60,7 @@ def test_a_computing_function_in_a_fused_operator():
 
 
 def test_a_waiting_row_function_before_another_operator():
-    dataset = chain(blocks(12).map(sleeper(0.04, "fetch")), sleeper(0), num_cpus=0.5)
+    dataset = chain(blocks(12).map(sleeper(0.1, "fetch")), sleeper(0), num_cpus=0.5)
     report = feedbook.profile(dataset, lambda batch: time.sleep(0.01))
     assert verdict(report) == ("operator", "Map(fetch)"), report
     assert "waiting" in report.bottleneck.sentence

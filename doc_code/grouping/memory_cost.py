@@ -1,6 +1,7 @@
 """Measure how much of the object store each operation takes for 100 MB of rows."""
 
 import gc
+import os
 import time
 
 import matplotlib.pyplot as plt
@@ -11,6 +12,8 @@ import ray
 import feedbook
 
 # region Set-up: rows() makes 100 MB in 20 blocks, nearly all in the column "data"
+# Keep idle workers, which Ray would otherwise start again for each operation.
+os.environ["RAY_num_workers_soft_limit"] = "6"  # noqa: SIM112
 ray.init(address="local", num_cpus=2, object_store_memory=1e9, include_dashboard=False)
 
 

@@ -25,6 +25,13 @@ function shortened(text) {
   return `${text.slice(0, text.lastIndexOf(" ", SUMMARY_LENGTH))} …`;
 }
 
+// A match near the section's end gets the sentences before it too.
+function passageFrom(sentences, at) {
+  const passage = sentences.slice(at).join(" ");
+  if (at > 0 && passage.length < SUMMARY_LENGTH / 3) return passageFrom(sentences, at - 1);
+  return shortened(passage);
+}
+
 function marked(text, terms) {
   return text
     .split(/((?:--)?[\p{L}\p{N}_]+)/u)
@@ -37,7 +44,7 @@ function summaryOf(section, terms) {
   const lines = section.code.split("\n");
   const inText = bestMatch(sentences, terms);
   const inCode = bestMatch(lines, terms);
-  const summary = [element("p", ...marked(shortened(sentences.slice(inText.at).join(" ")), terms))];
+  const summary = [element("p", ...marked(passageFrom(sentences, inText.at), terms))];
   if (inCode.count > inText.count) {
     summary.push(element("code", ...marked(shortened(lines[inCode.at].trim()), terms)));
   }

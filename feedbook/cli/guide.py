@@ -21,7 +21,10 @@ app = typer.Typer(
 )
 
 Selection = Annotated[
-    str | None, typer.Argument(help="A page such as memory, or an example such as memory/spill.", show_default="everything")
+    str | None,
+    typer.Argument(
+        help="A page such as memory, or an example such as memory/spill.", show_default="everything"
+    ),
 ]
 Timeout = Annotated[
     float,

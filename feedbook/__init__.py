@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from feedbook.loader.ray_train import DataConfig, get_dataset_shard
     from feedbook.pipeline import Pipeline
     from feedbook.profiling import Profiler, profile
-    from feedbook.retry import RetryPolicy
+    from feedbook.storage.retry import RetryPolicy
 
 # Each name is imported on first use, so that `import feedbook` does not load Ray.
 _HOMES = {
@@ -17,7 +17,7 @@ _HOMES = {
     "Loader": "loader",
     "Pipeline": "pipeline",
     "Profiler": "profiling",
-    "RetryPolicy": "retry",
+    "RetryPolicy": "storage.retry",
     "get_dataset_shard": "loader.ray_train",
     "profile": "profiling",
 }

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from feedbook.formats.columns import conform, is_list, nested_type, plain_type
 from feedbook.loader.copies import Copy
-from feedbook.shards.columns import conform, is_list, nested_type, plain_type
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from feedbook.loader.arrays import to_tensors
 from feedbook.loader.prefetch import Batch, stream_batches, template_of
 from feedbook.loader.ranks import find_rank
 from feedbook.loader.source import open_source
-from feedbook.retry import RetryPolicy
 from feedbook.shards.stored import Stored
 from feedbook.storage import Folder, PathLike
+from feedbook.storage.retry import RetryPolicy
 from feedbook.values import format_bytes, whole_number
 
 

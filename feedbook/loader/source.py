@@ -8,10 +8,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from feedbook.formats.files import GroupedFile
+from feedbook.formats.parquet.folder import ParquetFolder
 from feedbook.shards.expressions import overlaps, resolve
-from feedbook.shards.files import GroupedFile
 from feedbook.shards.manifest import MANIFEST
-from feedbook.shards.parquet_folder import ParquetFolder
 from feedbook.shards.stored import Stored
 from feedbook.shards.versions import find_version
 from feedbook.storage import Folder

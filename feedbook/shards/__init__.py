@@ -4,12 +4,15 @@ A split is sorted by the MD5 hash of each key and cut into shards as TensorFlow 
 ``train[:10%]`` is the same rows on any machine, whatever order and cluster they were built from.
 """
 
+from feedbook.formats.errors import ShardError
+from feedbook.formats.tfrecord.features import ClassLabel, Image
 from feedbook.shards.building import build
-from feedbook.shards.errors import ShardError
 from feedbook.shards.expressions import even_splits, resolve
-from feedbook.shards.features import ClassLabel, Image
 from feedbook.shards.keys import key_hash
+from feedbook.shards.moved import keep_old_paths
 from feedbook.shards.stored import Stored, open
+
+keep_old_paths()
 
 __all__ = [
     "ClassLabel",

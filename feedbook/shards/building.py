@@ -7,22 +7,22 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from feedbook.retry import RetryPolicy
-from feedbook.shards import features as feature_nodes
+from feedbook.formats.columns import common_schema, plain_schema
+from feedbook.formats.errors import ShardError, blaming
+from feedbook.formats.tfrecord import features as feature_nodes
+from feedbook.formats.tfrecord.features import ClassLabel, Declared
 from feedbook.shards import layout, sources
-from feedbook.shards.columns import common_schema, plain_schema
-from feedbook.shards.errors import ShardError, blaming
-from feedbook.shards.features import ClassLabel, Declared
 from feedbook.shards.keys import check_key_column
 from feedbook.shards.manifest import Manifest
 from feedbook.shards.progress import Progress
 from feedbook.shards.sorting import SplitSorter
 from feedbook.shards.sources import Part
 from feedbook.shards.stored import Stored
-from feedbook.shards.tfrecord.metadata import write_metadata
+from feedbook.shards.tfds_metadata import write_metadata
 from feedbook.shards.versions import publishing
 from feedbook.shards.workers import RayTasks, Threads
 from feedbook.storage import Folder, PathLike
+from feedbook.storage.retry import RetryPolicy
 from feedbook.values import whole_number
 
 FORMATS = ("parquet", "tfrecord")

@@ -11,8 +11,8 @@ import ray
 from ray.data import DataContext, Dataset, Datasource, ReadTask
 from ray.data.block import BlockMetadata
 
+from feedbook.formats.files import GroupedFile, spans
 from feedbook.shards.expressions import overlaps
-from feedbook.shards.files import GroupedFile, spans
 
 _Piece = tuple[GroupedFile, int, int, float]  # A file, rows to skip and take, and bytes a row.
 _TASK_BYTES = 32 * 2**20

@@ -1,9 +1,9 @@
 """Decides which rows a split expression such as ``train[:10%]+test`` means."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Mapping, Sequence
 
+from feedbook.formats.runs import overlaps
 from feedbook.values import whole_number
 
 ShardLengths = Mapping[str, Sequence[int]]
@@ -72,13 +72,6 @@ def even_splits(
             part.append(f"{split}[{start}:{end}]")
             start = end
     return ["+".join(part) for part in parts]
-
-
-def overlaps(lengths: Sequence[int], start: int, stop: int) -> Iterator[tuple[int, int, int]]:
-    """``(index, skip, take)`` for each of the consecutive runs that the range reaches into."""
-    for index, (first, end) in enumerate(pairwise(accumulate(lengths, initial=0))):
-        if (take := min(stop, end) - max(start, first)) > 0:
-            yield index, max(start - first, 0), take
 
 
 def _ranges(expr: str, lengths: ShardLengths, rounding: str) -> list[tuple[str, int, int]]:

@@ -11,16 +11,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from feedbook.shards import features, keys, layout
-from feedbook.shards.columns import conform_table, offsets_of, plain_schema, value_bytes
-from feedbook.shards.errors import ShardError
+from feedbook.formats.columns import conform_table, offsets_of, plain_schema, value_bytes
+from feedbook.formats.errors import ShardError
+from feedbook.formats.parquet.file import write_parquet
+from feedbook.formats.tfrecord import features, framing, wire
+from feedbook.formats.tfrecord.encode import encode
+from feedbook.formats.tfrecord.file import write_tfrecord
+from feedbook.shards import keys, layout
 from feedbook.shards.expressions import overlaps
 from feedbook.shards.manifest import Manifest, Shard, Split
-from feedbook.shards.parquet_file import write_parquet
 from feedbook.shards.sources import Part, load_table, serialize
-from feedbook.shards.tfrecord import framing, wire
-from feedbook.shards.tfrecord.encode import encode
-from feedbook.shards.tfrecord.file import write_tfrecord
 from feedbook.shards.workers import Threads
 from feedbook.storage import Folder
 

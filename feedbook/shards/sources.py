@@ -9,10 +9,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from feedbook.shards.errors import ShardError
-from feedbook.shards.files import spans
+from feedbook.formats.errors import ShardError
+from feedbook.formats.files import spans
+from feedbook.formats.parquet.folder import ParquetFolder
 from feedbook.shards.keys import check_key_column
-from feedbook.shards.parquet_folder import ParquetFolder
 from feedbook.shards.progress import Progress
 from feedbook.shards.workers import raising_causes
 from feedbook.storage import Folder

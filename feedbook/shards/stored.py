@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from feedbook.retry import RetryPolicy
+from feedbook.formats.columns import conform_table, plain_schema
+from feedbook.formats.errors import ShardError
+from feedbook.formats.files import GroupedFile, spans
+from feedbook.formats.parquet.file import ParquetFile
+from feedbook.formats.parquet.folder import chosen_columns
+from feedbook.formats.tfrecord.file import ExampleParquetFile, TFRecordFile
 from feedbook.shards import keys as key_order
-from feedbook.shards.columns import conform_table, plain_schema
-from feedbook.shards.errors import ShardError
 from feedbook.shards.expressions import resolve
-from feedbook.shards.files import GroupedFile, spans
 from feedbook.shards.manifest import MANIFEST, Manifest
-from feedbook.shards.parquet_file import ParquetFile
-from feedbook.shards.parquet_folder import chosen_columns
 from feedbook.shards.progress import Progress
-from feedbook.shards.tfrecord.file import ExampleParquetFile, TFRecordFile
-from feedbook.shards.tfrecord.metadata import read_metadata
+from feedbook.shards.tfds_metadata import read_metadata
 from feedbook.shards.versions import find_version
 from feedbook.storage import Folder, PathLike
+from feedbook.storage.retry import RetryPolicy
 
 if TYPE_CHECKING:
     from ray.data import Dataset

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from feedbook.retry import RetryPolicy
-from feedbook.shards.errors import ShardError, blaming
+from feedbook.formats.errors import ShardError, blaming
 from feedbook.shards.layout import VERSION
 from feedbook.shards.manifest import MANIFEST, read_json
-from feedbook.shards.tfrecord.metadata import FEATURES, INFO
+from feedbook.shards.tfds_metadata import FEATURES, INFO
 from feedbook.storage import Folder
+from feedbook.storage.retry import RetryPolicy
 
 _DEFAULT_CONFIG = ".config/metadata.json"
 _COPYING = "_feedbook.copying"

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any
 
-from feedbook.retry import Result, StorageError
-from feedbook.shards.errors import ShardError
+from feedbook.formats.errors import ShardError
 from feedbook.shards.progress import Progress
+from feedbook.storage.retry import Result, StorageError
 
 
 class Threads:

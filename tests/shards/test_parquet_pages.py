@@ -5,10 +5,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from feedbook.shards.errors import ShardError
-from feedbook.shards.manifest import Shard
-from feedbook.shards.parquet_file import ParquetFile
-from feedbook.shards.parquet_pages import read_vectors
+from feedbook.formats.errors import ShardError
+from feedbook.formats.facts import Shard
+from feedbook.formats.parquet.file import ParquetFile
+from feedbook.formats.parquet.pages import read_vectors
 from feedbook.storage import Folder
 
 NUMBERS = ["int8", "uint16", "int32", "uint32", "float32", "int64", "uint64", "float64"]

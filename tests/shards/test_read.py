@@ -21,11 +21,10 @@ from shard_helpers import (
 )
 
 from feedbook import shards
-from feedbook.shards import features
-from feedbook.shards.parquet_file import ParquetFile
-from feedbook.shards.tfrecord import framing, wire
-from feedbook.shards.tfrecord.decode import decode
-from feedbook.shards.tfrecord.encode import encode
+from feedbook.formats.parquet.file import ParquetFile
+from feedbook.formats.tfrecord import features, framing, wire
+from feedbook.formats.tfrecord.decode import decode
+from feedbook.formats.tfrecord.encode import encode
 
 
 @pytest.fixture(params=[*FORMATS, "tfds"])

@@ -9,12 +9,12 @@ import pyarrow as pa
 from google_crc32c import extend as extend_crc32c
 from google_crc32c import value as crc32c
 
-from feedbook.retry import Result
-from feedbook.shards.columns import conform_table
-from feedbook.shards.errors import blaming
-from feedbook.shards.expressions import overlaps
-from feedbook.shards.manifest import Shard
+from feedbook.formats.columns import conform_table
+from feedbook.formats.errors import blaming
+from feedbook.formats.facts import Shard
+from feedbook.formats.runs import overlaps
 from feedbook.storage import Folder
+from feedbook.storage.retry import Result
 
 SPAN_BYTES = 8 * 2**20
 

@@ -6,11 +6,10 @@ import zlib
 import numpy as np
 import pyarrow as pa
 
-from feedbook.shards import features
-from feedbook.shards.columns import nest, to_lists
-from feedbook.shards.features import Node, Tensor
-from feedbook.shards.tfrecord import wire
-from feedbook.shards.tfrecord.entries import Entries, normalized
+from feedbook.formats.columns import nest, to_lists
+from feedbook.formats.tfrecord import features, wire
+from feedbook.formats.tfrecord.entries import Entries, normalized
+from feedbook.formats.tfrecord.features import Node, Tensor
 
 _MAX_INFLATED_BYTES = 2**30
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from feedbook.shards.tfrecord import wire
+from feedbook.formats.tfrecord import wire
 
 _KINDS = {wire.BYTES: "bytes", wire.FLOATS: "floats", wire.INTEGERS: "integers"}
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from feedbook.retry import StorageError
+from feedbook.storage.retry import StorageError
 
 
 class ShardError(ValueError):

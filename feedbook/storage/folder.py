@@ -15,7 +15,7 @@ from urllib.parse import quote, urlsplit
 import pyarrow as pa
 from pyarrow import fs
 
-from feedbook.retry import Result, RetryPolicy
+from feedbook.storage.retry import Result, RetryPolicy
 
 PathLike = str | os.PathLike[str]
 _SMALLEST_READ = 1024  # S3's error text is lost if it does not fit in the read's buffer.

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from feedbook.shards.columns import offsets_of
+from feedbook.formats.columns import offsets_of
 
 FIELD_1, FIELD_2 = 0x0A, 0x12
 BYTES, FLOATS, INTEGERS = 0x0A, 0x12, 0x1A  # The tags of a feature's three kinds of list.

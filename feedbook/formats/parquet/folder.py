@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 
 import pyarrow as pa
 
-from feedbook.shards.errors import ShardError
-from feedbook.shards.manifest import Shard
-from feedbook.shards.parquet_file import ParquetFile
+from feedbook.formats.errors import ShardError
+from feedbook.formats.facts import Shard
+from feedbook.formats.parquet.file import ParquetFile
 from feedbook.storage import Folder
 
 

@@ -8,13 +8,13 @@ import pyarrow as pa
 from google_crc32c import extend as extend_crc32c
 from google_crc32c import value as crc32c
 
-from feedbook.shards.errors import blaming
-from feedbook.shards.features import Node
-from feedbook.shards.files import SPAN_BYTES, GroupedFile, check_crc32c, remembered
-from feedbook.shards.manifest import Shard
-from feedbook.shards.parquet_file import ParquetFile
-from feedbook.shards.tfrecord import framing, wire
-from feedbook.shards.tfrecord.decode import decode
+from feedbook.formats.errors import blaming
+from feedbook.formats.facts import Shard
+from feedbook.formats.files import SPAN_BYTES, GroupedFile, check_crc32c, remembered
+from feedbook.formats.parquet.file import ParquetFile
+from feedbook.formats.tfrecord import framing, wire
+from feedbook.formats.tfrecord.decode import decode
+from feedbook.formats.tfrecord.features import Node
 from feedbook.storage import Folder
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from google_crc32c import value as crc32c
 
-from feedbook.shards.tfrecord import wire
+from feedbook.formats.tfrecord import wire
 
 HEAD_BYTES, TAIL_BYTES = 12, 4
 FRAME_BYTES = HEAD_BYTES + TAIL_BYTES

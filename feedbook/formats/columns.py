@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from feedbook.shards.errors import ShardError, blaming
+from feedbook.formats.errors import ShardError, blaming
 
 _PLAIN = {
     pa.string_view(): pa.large_string(),

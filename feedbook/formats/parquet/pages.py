@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from feedbook.shards.thrift import Fields, Int64, encode, read_struct, varint
+from feedbook.formats.parquet.thrift import Fields, Int64, encode, read_struct, varint
 
 # The numbers here, field numbers included, are from parquet.thrift.
 _DATA_V1, _DICTIONARY, _DATA_V2 = 0, 2, 3

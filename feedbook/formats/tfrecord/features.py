@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from feedbook.shards.columns import is_list, nested_type, plain_type
-from feedbook.shards.errors import ShardError
+from feedbook.formats.columns import is_list, nested_type, plain_type
+from feedbook.formats.errors import ShardError
 
 Node = dict[str, Any]
 _CLASSES = {

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from feedbook.shards import features
-from feedbook.shards.columns import list_lengths, offsets_of, unwrap
-from feedbook.shards.errors import ShardError
-from feedbook.shards.features import Node, Tensor
-from feedbook.shards.tfrecord import wire
+from feedbook.formats.columns import list_lengths, offsets_of, unwrap
+from feedbook.formats.errors import ShardError
+from feedbook.formats.tfrecord import features, wire
+from feedbook.formats.tfrecord.features import Node, Tensor
 
 _Entry = tuple[str, pa.Array, np.ndarray]  # A name, flat values, and where each row's values start.
 

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from google_crc32c import value as crc32c
 
-from feedbook.shards.errors import blaming
-from feedbook.shards.files import GroupedFile, check_crc32c, remembered
-from feedbook.shards.manifest import Shard
-from feedbook.shards.parquet_pages import is_vector, read_vectors
+from feedbook.formats.errors import blaming
+from feedbook.formats.facts import Shard
+from feedbook.formats.files import GroupedFile, check_crc32c, remembered
+from feedbook.formats.parquet.pages import is_vector, read_vectors
 
 _TRAILER_BYTES = 8  # The footer's length, and "PAR1".
 _TEXT = (pa.string(), pa.large_string())

@@ -4,11 +4,12 @@ import json
 import re
 from typing import Any
 
-from feedbook.shards import features, layout
-from feedbook.shards.errors import ShardError, blaming
-from feedbook.shards.features import Node
+from feedbook.formats.errors import ShardError, blaming
+from feedbook.formats.tfrecord import features
+from feedbook.formats.tfrecord.decode import decoded_schema
+from feedbook.formats.tfrecord.features import Node
+from feedbook.shards import layout
 from feedbook.shards.manifest import Manifest, Shard, Split, read_json
-from feedbook.shards.tfrecord.decode import decoded_schema
 from feedbook.storage import Folder
 
 INFO, FEATURES = "dataset_info.json", "features.json"

@@ -1,0 +1,1 @@
+"""Reads rows from files and writes them. It knows nothing of keys, versions or batches."""

@@ -1,0 +1,118 @@
+"""The one policy for transient storage errors."""
+
+import logging
+import random
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, TypeVar
+
+from feedbook.values import whole_number
+
+logger = logging.getLogger("feedbook.retry")
+
+Result = TypeVar("Result")
+_DENIED = "AWS Error ACCESS_DENIED"
+_DENIAL_PATIENCE_S = 6.0
+_FIRST_BACKOFF_S = 0.2
+_TRANSIENT = (
+    "AWS Error SLOW_DOWN",
+    "AWS Error THROTTLING",
+    "AWS Error SERVICE_UNAVAILABLE",
+    "AWS Error INTERNAL_FAILURE",
+    "AWS Error REQUEST_TIMEOUT",
+    "AWS Error NETWORK_CONNECTION",
+    "AWS Error UNKNOWN (HTTP status 5",
+    "Connection reset",
+    _DENIED,
+)
+
+
+class StorageError(OSError):
+    """An operation on one file failed for good."""
+
+    __module__ = "feedbook.retry"  # Tracebacks name the path that users import it from.
+
+
+@dataclass(frozen=True)
+class RetryPolicy:
+    """Which I/O errors to try again, how often and how patiently.
+
+    The wait starts at up to 0.2 s and doubles. Each retry is a warning on the ``feedbook.retry``
+    logger. AccessDenied is retried for 6 s at most, because fresh credentials can cause it briefly
+    and wrong ones cause it for ever. A missing file is never retried.
+
+    Args:
+        errors: An ``OSError`` is retried if its message contains one of these strings. The default
+            covers S3's SlowDown, throttling, timeouts, server errors, dropped connections and
+            AccessDenied. A list of your own replaces it.
+        max_attempts: Tries in all, so 1 means no retry. The default is 10.
+        max_backoff_s: The longest wait between two tries, in seconds. The default is 8.
+
+    >>> import feedbook
+    >>> def fetch():
+    ...     raise OSError("the line is busy")
+    >>> policy = feedbook.RetryPolicy(errors=["busy"], max_attempts=3, max_backoff_s=0)
+    >>> policy.call("read", "bucket/a.parquet", fetch)
+    Traceback (most recent call last):
+    feedbook.retry.StorageError: Could not read bucket/a.parquet (3 attempts): the line is busy
+    """
+
+    errors: Sequence[str] = _TRANSIENT
+    max_attempts: int = 10
+    max_backoff_s: float = 8.0
+
+    def __post_init__(self) -> None:
+        errors = (self.errors,) if isinstance(self.errors, str) else self.errors
+        if not (isinstance(errors, list | tuple) and all(isinstance(e, str) and e for e in errors)):
+            raise ValueError(f"errors must be a list of parts of messages, not {self.errors!r}.")
+        if not (isinstance(self.max_backoff_s, Real) and self.max_backoff_s >= 0):
+            raise ValueError(f"max_backoff_s must be 0 or more, not {self.max_backoff_s!r}.")
+        object.__setattr__(self, "errors", tuple(errors))
+        object.__setattr__(self, "max_attempts", whole_number("max_attempts", self.max_attempts))
+
+    def call(self, operation: str, path: str, action: Callable[[], Result]) -> Result:
+        """Return ``action()``, or raise an ``OSError`` that names the operation and the file.
+
+        Args:
+            operation: A verb for the messages, such as ``"read"``.
+            path: The file to name in the messages.
+            action: A function with no arguments that does the work and is safe to call again.
+        """
+        attempt, backoff, denied_s = 1, _FIRST_BACKOFF_S, 0.0
+        while True:
+            began = time.monotonic()
+            try:
+                return action()
+            except FileNotFoundError:
+                raise
+            except OSError as error:
+                wait = min(backoff, self.max_backoff_s) * random.SystemRandom().uniform(0.5, 1)
+                if _DENIED in str(error):
+                    denied_s += time.monotonic() - began + wait
+                transient = any(part in str(error) for part in self.errors)
+                if not transient or attempt == self.max_attempts or denied_s > _DENIAL_PATIENCE_S:
+                    tries = f" ({attempt} attempts)" if attempt > 1 else ""
+                    raise StorageError(f"Could not {operation} {path}{tries}: {error}") from error
+                logger.warning(
+                    "Retry %d to %s %s in %.1f s: %s", attempt, operation, path, wait, error
+                )
+            time.sleep(wait)
+            attempt, backoff = attempt + 1, 2 * backoff
+
+    def apply_to_ray(self, context: Any = None) -> None:
+        """Add these errors to Ray Data's own list, for datasets that are made afterwards.
+
+        Ray has no setting for attempts or backoff, so a permanent denial then takes it minutes.
+
+        Args:
+            context: The ``ray.data.DataContext`` whose ``retried_io_errors`` to extend. The
+                default, None, is the current one.
+        """
+        from ray.data import DataContext
+
+        context = context or DataContext.get_current()
+        patterns = [re.sub(r"[][(){}*+?|^$\\]", r"\\\g<0>", error) for error in self.errors]
+        context.retried_io_errors = list(dict.fromkeys([*context.retried_io_errors, *patterns]))

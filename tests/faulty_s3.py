@@ -5,20 +5,31 @@ import logging
 import re
 import socket
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from moto.server import ThreadedMotoServer
 from pyarrow import fs
 
-STATUS = {"SlowDown": 503, "AccessDenied": 403, "InternalError": 500}
+STATUS = {
+    "SlowDown": 503,
+    "AccessDenied": 403,
+    "InternalError": 500,
+    "RequestTimeout": 400,
+    "Timeout": 408,
+    "TooManyRequests": 429,
+}
 
 
 class FaultyS3(ThreadingHTTPServer):
+    request_queue_size = 128
+
     def __init__(self, upstream):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.upstream, self.rules, self.injected, self.served = upstream, [], [], []
-        self.lock = threading.Lock()
+        self.requests, self.lock, self.delay_s = [], threading.Lock(), 0
+        self.in_flight = self.most_in_flight = 0
         self.filesystem = fs.S3FileSystem(
             access_key="key",
             secret_key="secret",
@@ -35,8 +46,17 @@ class FaultyS3(ThreadingHTTPServer):
         """Answer requests that match a pattern, such as "GET .*parquet", with a fault."""
         self.rules.append([re.compile(request), fault, times])
 
+    def linger(self):
+        with self.lock:
+            self.in_flight += 1
+            self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        time.sleep(self.delay_s)
+        with self.lock:
+            self.in_flight -= 1
+
     def fault_for(self, request):
         with self.lock:
+            self.requests.append(request)
             for rule in self.rules:
                 if rule[2] and rule[0].match(request):
                     rule[2] -= 1
@@ -52,6 +72,7 @@ class _Handler(BaseHTTPRequestHandler):
     def relay(self):
         body = self.body()
         fault = self.server.fault_for(f"{self.command} {self.path}")
+        self.server.linger()
         if fault in STATUS:
             error = f"<Error><Code>{fault}</Code><Message>Injected</Message></Error>".encode()
             return self.answer(STATUS[fault], [("Content-Length", len(error))], error)
@@ -68,6 +89,13 @@ class _Handler(BaseHTTPRequestHandler):
         response = upstream.getresponse()
         content = response.read()
         self.server.served.append((self.path, len(content)))
+        if fault == "trickle":
+            self.answer(response.status, response.getheaders(), b"")
+            with suppress(OSError):
+                for byte in content:
+                    self.wfile.write(bytes([byte]))
+                    time.sleep(0.05)
+            return None
         self.answer(
             response.status,
             response.getheaders(),

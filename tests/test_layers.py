@@ -49,6 +49,7 @@ def test_released_import_paths_work_in_a_new_process():
         "from feedbook.shards.manifest import Shard",
         "from feedbook.shards.expressions import overlaps",
         "from feedbook.storage import Folder, PathLike",
+        "from feedbook.shards.parquet_file import ParquetFile, write_parquet",
         "from feedbook.retry import RetryPolicy, StorageError",
     ]
     for old, new in MOVED.items():

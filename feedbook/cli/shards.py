@@ -15,7 +15,7 @@ def build(
     sources: Annotated[
         list[str],
         typer.Argument(
-            help="A Parquet file or folder for each split, as SPLIT=PATH. PATH alone is train."
+            help="A file, folder or glob for each split, as SPLIT=PATH. PATH alone is train."
         ),
     ],
     root: Annotated[str, typer.Argument(help="Shards go to ROOT/NAME/VERSION, local or s3://.")],
@@ -32,6 +32,14 @@ def build(
         ),
     ] = None,
     shuffle: Annotated[bool, typer.Option(help="Sort by the key's hash, or by the key.")] = True,
+    buffer_bytes: Annotated[
+        float,
+        typer.Option(
+            metavar="BYTES",
+            help="About the most memory to take, such as 4e9.",
+            show_default="1 GiB",
+        ),
+    ] = 2**30,
 ) -> None:
     """Build shards from Parquet files, on this machine and in bounded memory."""
     from feedbook import shards
@@ -45,14 +53,17 @@ def build(
         format=file_format,
         num_shards=num_shards,
         shuffle=shuffle,
+        buffer_bytes=int(buffer_bytes),
     )
     info(stored.path)
 
 
 @app.command()
 def info(path: Stored) -> None:
-    """Show the splits and columns of a stored dataset."""
+    """Show the splits and columns of a stored dataset, and any incomplete builds of it."""
     from feedbook import shards
+    from feedbook.shards.layout import VERSION
+    from feedbook.shards.versions import leftovers, removal_advice
 
     stored = shards.open(path)
     about = stored.manifest
@@ -65,6 +76,9 @@ def info(path: Stored) -> None:
     for field in stored.schema:
         classes = stored.class_names.get(field.name)
         print(f"{field.name}: {field.type}" + (f", {len(classes)} classes" if classes else ""))
+    is_version = VERSION.fullmatch(stored.folder.base.rpartition("/")[2])
+    if is_version and (incomplete := leftovers(stored.folder / "..")):
+        print(f"\n{removal_advice(incomplete)}")
 
 
 @app.command()

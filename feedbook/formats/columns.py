@@ -1,6 +1,7 @@
 """Converts columns between Arrow types that hold the same values."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ _PLAIN = {
     pa.binary_view(): pa.large_binary(),
     pa.month_day_nano_interval(): pa.binary(16),
 }
+_VARIABLE_WIDTH = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _LISTS = (
     pa.ListType,
     pa.LargeListType,
@@ -28,12 +30,13 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def tensor_dims(kind: pa.DataType) -> list[int] | None:
-    """The shape of Arrow's or Ray's tensor type, with -1 where it varies."""
+    """The shape of Arrow's or Ray's tensor type, as it is meant, with -1 where it varies."""
     name = getattr(kind, "extension_name", "")
     if name == "ray.data.arrow_variable_shaped_tensor":
         return [-1] * kind.ndim
     if name.startswith(("ray.data.arrow_tensor", "arrow.fixed_shape_tensor")):
-        return list(kind.shape)
+        axes = getattr(kind, "permutation", None) or range(len(kind.shape))
+        return [kind.shape[axis] for axis in axes]
     return None
 
 
@@ -62,6 +65,18 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
     return kind if isinstance(kind, pa.BaseExtensionType) else _PLAIN.get(kind, kind)
 
 
+def undecorated(kind: pa.DataType) -> pa.DataType:
+    """Without an encoding or a tensor's wrapping, neither of which changes the values."""
+    kind = plain_type(nested_type(kind))
+    if pa.types.is_dictionary(kind):
+        return undecorated(kind.value_type)
+    if pa.types.is_struct(kind):
+        return pa.struct(field.with_type(undecorated(field.type)) for field in kind)
+    if is_list(kind) and (inner := undecorated(kind.value_type)) != kind.value_type:
+        return pa.list_(inner, getattr(kind, "list_size", -1))
+    return kind
+
+
 def plain_schema(schema: pa.Schema) -> pa.Schema:
     return pa.schema([field.with_type(plain_type(field.type)) for field in schema], schema.metadata)
 
@@ -70,7 +85,7 @@ def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
     """One schema for all the blocks. It has none of Ray's types, so reading needs no Ray."""
     names = schemas[0].names
     for schema in schemas:
-        if repeated := [name for name in schema.names if schema.names.count(name) > 1]:
+        if repeated := [name for name, count in Counter(schema.names).items() if count > 1]:
             raise ShardError(f"There are two columns called {repeated[0]!r}.")
         if odd := sorted(set(names) ^ set(schema.names)):
             raise ShardError(f"Column {odd[0]!r} is missing from some blocks or splits.")
@@ -87,6 +102,8 @@ def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
 
 
 def conform_table(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    if table.schema.equals(schema, check_metadata=True):
+        return table
     columns = []
     for field in schema:
         with blaming(f"Column {field.name!r} cannot become {field.type}"):
@@ -105,7 +122,8 @@ def conform(array: pa.Array, kind: pa.DataType) -> pa.Array:
     if pa.types.is_run_end_encoded(source):
         return conform(pc.run_end_decode(array), kind)
     if pa.types.is_dictionary(source) and not pa.types.is_dictionary(kind):
-        return conform(array.dictionary_decode(), kind)
+        entries = conform(array.dictionary, plain_type(source.value_type))  # Views have no take.
+        return conform(entries.take(array.indices), kind)
     if isinstance(source, pa.BaseExtensionType):
         return conform(unwrap(array), kind)
     if pa.types.is_run_end_encoded(kind):
@@ -114,9 +132,7 @@ def conform(array: pa.Array, kind: pa.DataType) -> pa.Array:
         return conform(array, kind.value_type).dictionary_encode().cast(kind)
     if isinstance(kind, pa.BaseExtensionType):
         if dims := tensor_dims(kind):
-            for _ in dims:
-                array = array.flatten()
-            array = pa.FixedSizeListArray.from_arrays(array, math.prod(dims))
+            array = _as_tensor_storage(array, kind, dims)
         return kind.wrap_array(conform(array, kind.storage_type))
     if pa.month_day_nano_interval() in (source, kind):
         return array.view(kind)
@@ -124,6 +140,8 @@ def conform(array: pa.Array, kind: pa.DataType) -> pa.Array:
         parts = dict(zip(source.names, array.flatten(), strict=True))
         children = [conform(parts.get(f.name, pa.nulls(len(array))), f.type) for f in kind]
         return pa.StructArray.from_arrays(children, fields=list(kind), mask=array.is_null())
+    if is_list(source) and is_list(kind) and array.null_count and "extension" in str(source):
+        return _with_nulls(conform(array.drop_null(), kind), array)  # A cast would not unwrap.
     if is_list(source) and is_list(kind) and not array.null_count:
         values = conform(array.flatten(), kind.value_type)
         array = pa.LargeListArray.from_arrays(offsets_of(list_lengths(array)), values)
@@ -137,10 +155,56 @@ def unwrap(array: pa.Array) -> pa.Array:
     dims, storage = tensor_dims(array.type), array.storage
     if dims is None:
         return storage
-    if -1 not in dims:
-        return nest(storage.flatten(), dims)
-    data, shapes = storage.flatten()
-    return nest(data.flatten(), dims, shapes.flatten().to_numpy().reshape(-1, len(dims)))
+    if array.null_count:
+        return _with_nulls(unwrap(array.drop_null()), array)
+    if -1 in dims:
+        data, shapes = storage.flatten()
+        return nest(data.flatten(), dims, shapes.flatten().to_numpy().reshape(-1, len(dims)))
+    values = storage.flatten()
+    if len(values) != len(array) * math.prod(dims):
+        raise ValueError(f"its tensors do not all have the shape {tuple(dims)}")
+    if axes := getattr(array.type, "permutation", None):
+        values = _transposed(values, array.type.shape, axes)
+    return nest(values, dims)
+
+
+def reshaped(array: pa.Array, dims: Sequence[int]) -> pa.Array:
+    """Lists, flat or nested, as fixed-size lists of this shape. It raises if any is another."""
+    if array.null_count:
+        return _with_nulls(reshaped(array.drop_null(), dims), array)
+    values = unwrap(array) if isinstance(array.type, pa.BaseExtensionType) else array
+    found: list[int] = []
+    while is_list(values.type):
+        lengths = pc.unique(pc.list_value_length(values)).to_pylist()
+        if len(lengths) > 1 or None in lengths:
+            raise ValueError(
+                f"its lists have different lengths, such as {lengths[0]} and {lengths[-1]}"
+            )
+        values, found = values.flatten(), found + lengths
+    if len(array) and found not in (list(dims), [math.prod(dims)]):
+        raise ValueError(f"its rows have the shape {tuple(found)}")
+    return nest(values, dims)
+
+
+def _as_tensor_storage(array: pa.Array, kind: pa.DataType, dims: list[int]) -> pa.Array:
+    if array.null_count:
+        return _with_nulls(_as_tensor_storage(array.drop_null(), kind, dims), array)
+    for _ in dims:
+        array = array.flatten()
+    if axes := getattr(kind, "permutation", None):
+        array = _transposed(array, dims, np.argsort(axes).tolist())
+    return pa.FixedSizeListArray.from_arrays(array, math.prod(dims))
+
+
+def _transposed(values: pa.Array, shape: Sequence[int], axes: Sequence[int]) -> pa.Array:
+    places = np.arange(len(values)).reshape(-1, *shape)
+    return values.take(places.transpose(0, *(axis + 1 for axis in axes)).ravel())
+
+
+def _with_nulls(present: pa.Array, original: pa.Array) -> pa.Array:
+    """Puts back the nulls that ``original`` had."""
+    nulls = original.is_null().to_numpy(zero_copy_only=False)
+    return present.take(pa.array(np.cumsum(~nulls) - 1, mask=nulls))
 
 
 def nest(values: pa.Array, dims: Sequence[int], shapes: np.ndarray | None = None) -> pa.Array:
@@ -161,7 +225,7 @@ def to_lists(values: pa.Array, lengths: np.ndarray) -> pa.Array:
 
 
 def list_lengths(array: pa.Array) -> np.ndarray:
-    return pc.list_value_length(array).to_numpy().astype(np.int64)
+    return np.from_dlpack(pc.list_value_length(array)).astype(np.int64)
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
@@ -173,6 +237,8 @@ def value_bytes(array: pa.Array) -> int:
     kind = array.type
     if isinstance(kind, pa.BaseExtensionType):
         return value_bytes(array.storage)
+    if pa.types.is_dictionary(kind) and kind.value_type in _VARIABLE_WIDTH:  # Without decoding it.
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
     if pa.types.is_dictionary(kind):
         return value_bytes(array.dictionary_decode())
     if pa.types.is_map(kind):
@@ -182,7 +248,9 @@ def value_bytes(array: pa.Array) -> int:
         return sum(map(value_bytes, array.flatten()))
     if is_list(kind):
         return value_bytes(array.flatten())
-    if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
+    if kind in (pa.string_view(), pa.binary_view()):
+        return value_bytes(array.cast(pa.large_binary()))
+    if kind in _VARIABLE_WIDTH:
         return pc.sum(pc.binary_length(array)).as_py() or 0
     return 0 if kind == pa.null() else len(array) * max(1, kind.bit_width // 8)
 

@@ -1,10 +1,11 @@
-"""What every readable file offers: groups of rows that can be read apart."""
+"""What the files of all formats share: groups of rows, and checks against a manifest."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import wraps
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from google_crc32c import extend as extend_crc32c
 from google_crc32c import value as crc32c
@@ -13,7 +14,8 @@ from feedbook.formats.columns import conform_table
 from feedbook.formats.errors import blaming
 from feedbook.formats.facts import Shard
 from feedbook.formats.runs import overlaps
-from feedbook.storage import Folder
+from feedbook.formats.scratch import Scratch
+from feedbook.storage import File, Folder, Stamp
 from feedbook.storage.retry import Result
 
 SPAN_BYTES = 8 * 2**20
@@ -32,56 +34,119 @@ def remembered(compute: Callable[[Any], Result]) -> Any:
 
 
 class GroupedFile(ABC):
-    """Safe to read from several threads. Every error names the file."""
+    """Most of a `DataFile`, for a format that can read whole groups.
 
-    def __init__(self, folder: Folder, shard: Shard) -> None:
-        self.folder, self.shard = folder, shard
-        self.path = folder.path(shard.file)
+    Args:
+        folder: Where the file is.
+        file: Its name, or what a manifest says of it, which is then checked.
+        stamp: What a listing said of it. That spares a request.
+    """
+
+    def __init__(self, folder: Folder, file: str | Shard, stamp: Stamp | None = None) -> None:
+        self.shard = file if isinstance(file, Shard) else None
+        self.file = File(folder, file.file if isinstance(file, Shard) else file, stamp)
+
+    @property
+    def path(self) -> str:
+        return self.file.path
 
     @property
     @abstractmethod
-    def group_rows(self) -> list[int]: ...
+    def schema(self) -> pa.Schema: ...
+
+    @property
+    @abstractmethod
+    def group_rows(self) -> Sequence[int]: ...
 
     @abstractmethod
-    def _read(self, groups: range, names: list[str]) -> pa.Table: ...
+    def group_sizes(self) -> Sequence[int]: ...
+
+    @abstractmethod
+    def _read(self, groups: range, names: Sequence[str]) -> list[pa.Table]:
+        """Consecutive groups, in one table or several."""
+
+    def held_sizes(self, names: Collection[str] | None) -> np.ndarray:
+        return np.asarray(self.group_sizes())
+
+    def repetitive_columns(self) -> Collection[str]:
+        return ()
 
     def read(self, groups: range, schema: pa.Schema) -> pa.Table:
         """The columns in ``schema`` of consecutive groups."""
-        expected = sum(self.group_rows[groups.start : groups.stop])
         with blaming(self.path):
-            table = conform_table(self._read(groups, schema.names), schema)
-            if len(table) != expected:
-                raise ValueError(f"found {len(table)} rows where there should be {expected}.")
-            return table
+            tables = self._read_counted(groups, schema.names)
+            return pa.concat_tables(conform_table(table, schema) for table in tables)
+
+    def read_rows(self, start: int, stop: int, names: Sequence[str], scratch: Scratch) -> pa.Table:
+        ends = self._group_ends
+        first, last = np.searchsorted(ends, [start, stop - 1], side="right").tolist()
+        with blaming(self.path):
+            tables, whole = [], range(first, first)
+            for group in range(first, last + 1):
+                rows = self.group_rows[group]
+                group_start = int(ends[group]) - rows
+                run = range(max(0, start - group_start), min(rows, stop - group_start))
+                if len(run) == rows:
+                    whole = range(whole.start, group + 1)
+                    continue
+                tables += self._read_counted(whole, names) if whole else []
+                tables.append(_counted([self._read_part(group, run, names, scratch)], len(run))[0])
+                whole = range(group + 1, group + 1)
+            tables += self._read_counted(whole, names) if whole else []
+            return self._joined(tables)
 
     def verify(self, schema: pa.Schema, row_bytes: float) -> None:
-        if self.shard.crc32c is not None:
+        if self.shard and self.shard.crc32c is not None:
             with blaming(self.path):
                 checksum = 0
                 for offset in range(0, self._checked_size(), SPAN_BYTES):
-                    data = self.folder.read(self.shard.file, offset, SPAN_BYTES)
-                    checksum = extend_crc32c(checksum, data)
+                    checksum = extend_crc32c(checksum, self.file.read(offset, SPAN_BYTES))
                 if checksum != self.shard.crc32c:
                     raise ValueError("it fails its checksum.")
-        for groups, _, _ in spans(self.group_rows, 0, self.shard.rows, row_bytes):
+        for groups, _, _ in spans(self.group_rows, 0, sum(self.group_rows), row_bytes):
             self.read(groups, schema)
 
     def fingerprint(self) -> list[int]:
-        """Numbers that change with the content. A file from TFDS ends in a record's checksum."""
-        if self.shard.crc32c is not None:
+        """A file from TFDS has no checksum in a manifest, but ends in a record's checksum."""
+        if self.shard and self.shard.crc32c is not None:
             return [self.shard.rows, self.shard.crc32c]
         with blaming(self.path):
-            size = self._checked_size()
-            return [size, crc32c(self.folder.read(self.shard.file, max(0, size - 4096)))]
+            end = self.file.read(-4096)
+            return [self._checked_size(), crc32c(end)]
+
+    @remembered
+    def _group_ends(self) -> np.ndarray:
+        return np.cumsum(self.group_rows)
+
+    def _read_part(
+        self, group: int, run: range, names: Sequence[str], scratch: Scratch
+    ) -> pa.Table:
+        """Some rows of a group. A format with large groups does better than this."""
+        table = self._joined(self._read_counted(range(group, group + 1), names))
+        return table.slice(run.start, len(run))
+
+    def _read_counted(self, groups: range, names: Sequence[str]) -> list[pa.Table]:
+        return _counted(self._read(groups, names), sum(self.group_rows[groups.start : groups.stop]))
+
+    def _joined(self, tables: list[pa.Table]) -> pa.Table:
+        """One group may have given a column as a dictionary, and the next not."""
+        if any(table.schema != tables[0].schema for table in tables):
+            schema = pa.schema(map(self.schema.field, tables[0].column_names))
+            tables = [conform_table(table, schema) for table in tables]
+        return tables[0] if len(tables) == 1 else pa.concat_tables(tables)
 
     def _checked_size(self) -> int:
-        size = self.folder.size(self.shard.file)
-        if size is None:
-            raise FileNotFoundError
-        if self.shard.bytes not in (None, size):
-            cause = "is truncated" if size < (self.shard.bytes or 0) else "has grown"
-            raise ValueError(f"it {cause}: {size:,} bytes where there were {self.shard.bytes:,}.")
+        size, expected = self.file.size, self.shard and self.shard.bytes
+        if expected and size != expected:
+            cause = "is truncated" if size < expected else "has grown"
+            raise ValueError(f"it {cause}: {size:,} bytes where there were {expected:,}.")
         return size
+
+
+def _counted(tables: list[pa.Table], expected: int) -> list[pa.Table]:
+    if (found := sum(map(len, tables))) != expected:
+        raise ValueError(f"found {found} rows where there should be {expected}.")
+    return tables
 
 
 def check_crc32c(data: pa.Buffer, expected: int, part: str) -> None:

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from feedbook.formats.columns import conform, is_list, nested_type, plain_type
-from feedbook.loader.copies import Copy
+from feedbook.formats.columns import conform, is_list, undecorated
 
 
 @dataclass(frozen=True)
@@ -19,12 +18,12 @@ class Column:
     nulls: np.ndarray | None = None
 
     @classmethod
-    def of(cls, array: pa.Array) -> "Column":
-        kind = plain_type(nested_type(array.type))
-        array = conform(array, kind.value_type if pa.types.is_dictionary(kind) else kind)
+    def of(cls, array: pa.Array, as_lists: bool = False) -> "Column":
+        """With ``as_lists``, ragged rows are Python lists even if they hold no null."""
+        array = conform(array, undecorated(array.type))
         if pa.types.is_fixed_size_list(array.type):
             size = array.type.list_size
-            inner = cls.of(array.values.slice(array.offset * size, len(array) * size))
+            inner = cls.of(array.values.slice(array.offset * size, len(array) * size), as_lists)
             values = inner.values.reshape(len(array), size, *inner.values.shape[1:])
             if inner.nulls is None and not array.null_count:
                 return cls(values)
@@ -37,12 +36,12 @@ class Column:
             return cls(array.fill_null(zero).to_numpy(zero_copy_only=False), _nulls(array))
         if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
             return cls(np.from_dlpack(array))  # to_numpy would import pandas, which is slow.
-        if array.type.num_fields and not _is_whole_list(array):
+        if array.type.num_fields and (as_lists or not is_whole_list(array)):
             return cls(np.fromiter(array.to_pylist(), object, len(array)))
         return cls(array.to_numpy(zero_copy_only=False))
 
     def take(self, rows: np.ndarray) -> "Column":
-        values = _empty((len(rows), *self.values.shape[1:]), self.values.dtype)
+        values = empty((len(rows), *self.values.shape[1:]), self.values.dtype)
         self.values.take(rows, axis=0, out=values, mode="clip")  # Other modes copy twice.
         return Column(values, None if self.nulls is None else self.nulls[rows])
 
@@ -65,21 +64,10 @@ def to_columns(table: pa.Table) -> Columns:
     return {name: Column.of(whole(table[name])) for name in table.column_names}
 
 
-def interleave(
-    template: Columns, shape: tuple[int, int], copies: list[tuple[Columns, Copy]]
-) -> Columns:
-    """Fill arrays of steps by rows."""
-    joined = {}
-    for name, like in template.items():
-        values, nulls = _empty((*shape, *like.values.shape[1:]), like.values.dtype), None
-        for columns, copy in copies:
-            column = columns[name]
-            copy.apply(column.values, values)
-            if column.nulls is not None:
-                nulls = np.zeros(values.shape, bool) if nulls is None else nulls
-                copy.apply(column.nulls, nulls)
-        joined[name] = Column(values, nulls)
-    return joined
+def as_indices(rows: np.ndarray) -> pa.Array:
+    """``pyarrow.array`` would import pandas, which is slow."""
+    buffer = pa.py_buffer(np.ascontiguousarray(rows, np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer])
 
 
 def to_tensors(batch: Any, template: Columns, device: Any) -> Any:
@@ -104,7 +92,7 @@ def to_tensors(batch: Any, template: Columns, device: Any) -> Any:
     return convert(None, batch)
 
 
-def _empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Arrow's pool reuses the memory of freed groups, where NumPy would fault in new pages."""
     if dtype.hasobject:
         return np.empty(shape, dtype)
@@ -119,9 +107,9 @@ def _is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.bool_()
 
 
-def _is_whole_list(array: pa.Array) -> bool:
+def is_whole_list(array: pa.Array) -> bool:
     """Whether these are lists with no null inside, which NumPy would turn into floats."""
     if not is_list(array.type):
         return False
     inner = array.flatten()
-    return not inner.null_count and (not inner.type.num_fields or _is_whole_list(inner))
+    return not inner.null_count and (not inner.type.num_fields or is_whole_list(inner))

@@ -21,6 +21,12 @@ class Copy:
         else:
             batches[self.targets] = group[self.rows]
 
+    def among(self, grid: np.ndarray) -> np.ndarray:
+        """The entries of an array of steps by rows that the rows go to, in the rows' order."""
+        return (
+            grid[:, self.targets].ravel() if isinstance(self.targets, slice) else grid[self.targets]
+        )
+
 
 def plan_copies(slots: np.ndarray, places: np.ndarray) -> Iterator[Copy]:
     """A lane that stays within one group is one strided copy, which is twice as fast as picking."""

@@ -9,15 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from feedbook.formats.finding import Paths, place_of
 from feedbook.loader import order, state
 from feedbook.loader.arrays import to_tensors
+from feedbook.loader.plan import Plan
 from feedbook.loader.prefetch import Batch, stream_batches, template_of
 from feedbook.loader.ranks import find_rank
-from feedbook.loader.source import open_source
+from feedbook.loader.source import Request, Shapes
 from feedbook.shards.stored import Stored
-from feedbook.storage import Folder, PathLike
+from feedbook.storage import Cache
 from feedbook.storage.retry import RetryPolicy
-from feedbook.values import format_bytes, whole_number
+from feedbook.values import whole_number
 
 
 class Loader:
@@ -29,10 +31,11 @@ class Loader:
     rows in a batch gets arrays of length 0.
 
     Args:
-        path: A Parquet file, a folder of them, or a dataset that `feedbook.shards.build` stored
-            (its folder or its `~feedbook.shards.Stored`). It may be local or on S3.
-        split: Which rows of a stored dataset to load, such as ``"train[:90%]"``. The default,
-            None, is ``"train"``, or the only split. Plain Parquet has no splits.
+        path: A folder of Parquet or Arrow files, one file, a glob, a list of files, a Delta
+            table, or a dataset that `feedbook.shards.build` or TFDS stored (its folder or its
+            `~feedbook.shards.Stored`). It may be local, or a URI such as ``s3://bucket/data``.
+        split: Which rows to load, such as ``"test"`` or ``"train[:90%]"``. The default, None, is
+            ``"train"``, or the only split, or all of a list of files. ``"all"`` is every split.
         global_batch_size: Rows in one step, over all ranks together. Required. The ranks' shares
             differ by one row at most.
         seed: A whole number, 0 or more. Required. With the epoch, it fixes the order.
@@ -40,8 +43,9 @@ class Loader:
             Torch's process group and ``torchrun``, in that order, and is 0 outside them. A loader
             that is made outside them and sent to a worker asks again when a loop starts.
         world_size: The number of ranks. The default, None, is found in the same way, or is 1.
-        columns: The names of the columns to read. The default, None, reads all. They do not
-            affect the order.
+        columns: The names of the columns to read. The default, None, reads all.
+        shapes: A dict from a column of equally long lists to the shape of one row, as in
+            ``{"x": (2,)}``. It then comes as one array. The default, None, leaves lists ragged.
         drop_last: Leave out an epoch's last global batch if it is short. The default is False.
         transform: Called as ``transform(batch, rng)`` in background threads, and your loop gets
             what it returns. ``rng`` is a ``numpy.random.Generator``, fixed by seed, epoch, step
@@ -49,13 +53,16 @@ class Loader:
         device: Give Torch tensors on this device, such as ``"cpu"`` or ``"cuda"``. They are made
             after ``transform``. The default, None, gives NumPy arrays.
         buffer_bytes: The most memory that the row groups in use may take, over all ranks. The
-            default is 1 GiB, and each rank holds about its share. A smaller buffer mixes fewer
-            groups, and so can change the order.
+            default is 1 GiB, and each rank holds about its share. Groups that are too large
+            for it are read in pieces, so changing it can change the order.
         threads: How many threads read, and how many more run ``transform``. The default, None,
             is the number of cores, but at least 2 and at most 8.
-        filesystem: A ``pyarrow.fs.FileSystem`` for ``path``, such as an ``S3FileSystem`` with your
-            own keys. The default, None, chooses one from the path.
+        filesystem: A pyarrow or fsspec filesystem for ``path``, such as an ``S3FileSystem`` with
+            your own keys. The default, None, chooses one from the path.
         retry: Which failed reads to try again. The default, None, is ``RetryPolicy()``.
+        cache_dir: A folder on local disk that keeps what was read, for later epochs and for the
+            other ranks of this machine. The default, None, keeps nothing.
+        cache_bytes: The most that the cache may take. The default is 10 GiB.
 
     >>> import tempfile, feedbook, pyarrow as pa
     >>> splits, root = {"train": pa.table({"id": range(10)})}, tempfile.mkdtemp()
@@ -75,7 +82,7 @@ class Loader:
 
     def __init__(
         self,
-        path: PathLike | Stored,
+        path: Paths | Stored,
         split: str | None = None,
         *,
         global_batch_size: int,
@@ -90,6 +97,9 @@ class Loader:
         threads: int | None = None,
         filesystem: Any = None,
         retry: RetryPolicy | None = None,
+        shapes: Shapes | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        cache_bytes: int = 10 * 2**30,
     ) -> None:
         self.global_batch_size = whole_number("global_batch_size", global_batch_size)
         self.seed, self.drop_last = whole_number("seed", seed, minimum=0), bool(drop_last)
@@ -103,12 +113,10 @@ class Loader:
         self._seeks_rank = rank is None and world_size is None
         self._transform, self._device = transform, device
         self._threads = threads if threads is None else whole_number("threads", threads)
-        folder = path.folder if isinstance(path, Stored) else Folder.at(path, filesystem, retry)
-        self._source = open_source(folder, split, columns)
-        self._group_rows = [group.rows for group in self._source.groups]
-        if not self._group_rows:
-            raise ValueError(f"There are no rows to load in {split or folder.base!r}.")
-        self._lanes = self._count_lanes(whole_number("buffer_bytes", buffer_bytes))
+        cache = None if cache_dir is None else Cache(cache_dir, cache_bytes)
+        place = place_of(path.path if isinstance(path, Stored) else path, filesystem, retry, cache)
+        request = Request(place, split, columns, shapes)
+        self._plan = Plan.open(request, whole_number("buffer_bytes", buffer_bytes))
         self._epoch, self._step, self._just_restored = 0, 0, False
         self._loop: weakref.ref[Generator[Any, None, None]] | None = None
 
@@ -119,7 +127,7 @@ class Loader:
 
     def __len__(self) -> int:
         """The steps in a whole epoch."""
-        return order.step_count(sum(self._group_rows), self.global_batch_size, self.drop_last)
+        return order.step_count(self._plan.rows, self.global_batch_size, self.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
         self.close()
@@ -148,7 +156,7 @@ class Loader:
         Returns:
             A small dict that JSON can hold. Save it with the weights, after the step.
         """
-        return state.write_state(self._settings(), self._epoch, self._step)
+        return state.write_state(self._plan.settings | self._settings(), self._epoch, self._step)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Continue from a state that any rank of any world size gave. Nothing is replayed.
@@ -160,8 +168,13 @@ class Loader:
             ValueError: If the data, ``split``, ``seed``, ``global_batch_size`` or ``drop_last``
                 differs from the state's, or if ``buffer_bytes`` would change the order.
         """
-        position = state.read_state(state_dict, self._settings(), len(self))
+        state.check_form(state_dict)
+        plan = self._plan.for_state(state_dict)
+        steps = order.step_count(plan.rows, self.global_batch_size, self.drop_last)
+        expected = plan.expected_of(state_dict) | self._settings()
+        position = state.read_state(state_dict, expected, steps, plan.hint_for(state_dict))
         self.close()
+        self._plan = plan
         (self._epoch, self._step), self._just_restored = position, True
 
     def close(self) -> None:
@@ -183,32 +196,21 @@ class Loader:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_loop": None}
 
-    def _count_lanes(self, buffer_bytes: int) -> int:
-        groups = self._source.groups
-        if lanes := order.lane_count([group.bytes for group in groups], buffer_bytes):
-            return lanes
-        largest = max(groups, key=lambda group: group.bytes)
-        raise ValueError(
-            f"{largest.file.path} has a row group of {format_bytes(largest.bytes)}, and "
-            f"buffer_bytes must hold {order.GROUPS_PER_LANE}. Raise it, or write smaller groups."
-        )
-
     def _settings(self) -> dict[str, Any]:
         return {
-            "data": self._source.data_fingerprint,
-            "split": self._source.split_fingerprint,
             "seed": self.seed,
             "global_batch_size": self.global_batch_size,
             "drop_last": self.drop_last,
-            "lanes": self._lanes,
         }
 
     def _rest_of_epoch(self) -> Generator[Any, None, None]:
-        shape = self._group_rows, self.global_batch_size, self._lanes
-        epoch_order = order.EpochOrder(*shape, self.seed, self._epoch, self.rank, self.world_size)
+        plan = self._plan
+        shape = plan.runs.rows, self.global_batch_size, plan.mixing.lanes
+        share = self.rank, self.world_size
+        epoch_order = order.EpochOrder(*shape, self.seed, self._epoch, *share, plan.pieces)
         threads = self._threads or min(8, max(2, os.cpu_count() or 1))
         steps, finish = range(self._step, len(self)), self._finisher(self._epoch)
-        with closing(stream_batches(self._source, epoch_order, steps, finish, threads)) as batches:
+        with closing(stream_batches(plan, epoch_order, steps, finish, threads)) as batches:
             for batch in batches:
                 self._step, self._just_restored = self._step + 1, False
                 yield batch
@@ -218,7 +220,7 @@ class Loader:
         transform, device, template = (
             self._transform,
             self._device,
-            template_of(self._source.schema),
+            template_of(self._plan.source.schema),
         )
         if device is not None:
             import torch

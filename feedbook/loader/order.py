@@ -3,6 +3,9 @@
 An epoch puts the row groups in a shuffled line, each with its rows shuffled, and cuts the line into
 lanes. Every global batch takes the next few rows of each lane, lane after lane. A rank takes a run
 of the batch and so of the lanes, and reads the groups in those lanes alone.
+
+Groups that are too large are cut into pieces, which then take their place. A group's pieces stay
+together in the line, from a random one on, so that the lanes are spread evenly over the groups.
 """
 
 from collections.abc import Sequence
@@ -11,15 +14,22 @@ import numpy as np
 
 MAX_LANES = 64
 GROUPS_PER_LANE = 3  # The one in use, the next, and one that is shared with the lane before.
-_GROUPS, _ROWS, _TRANSFORM = range(3)
+_GROUPS, _ROWS, _TRANSFORM, _PIECES = range(4)
 
 
 def lane_count(group_bytes: Sequence[int], buffer_bytes: int) -> int:
     """A power of two, which divides evenly among the usual numbers of ranks. 0 if none fit."""
     if sum(group_bytes) <= buffer_bytes:
         return MAX_LANES
-    fitting = min(MAX_LANES, buffer_bytes // (GROUPS_PER_LANE * max(group_bytes)))
-    return fitting and 2 ** (fitting.bit_length() - 1)
+    fitting = buffer_bytes // (GROUPS_PER_LANE * max(group_bytes))
+    return largest_power_of_two(min(MAX_LANES, fitting))
+
+
+def largest_power_of_two(limit: int) -> int:
+    """0 if the limit is."""
+    if limit == 0:
+        return 0
+    return 2 ** (limit.bit_length() - 1)
 
 
 def step_count(rows: int, batch_size: int, drop_last: bool) -> int:
@@ -35,17 +45,21 @@ class EpochOrder:
 
     def __init__(
         self,
-        group_rows: Sequence[int],
+        group_rows: Sequence[int] | np.ndarray,
         batch_size: int,
         lanes: int,
         seed: int,
         epoch: int,
         rank: int,
         world_size: int,
+        pieces: np.ndarray | None = None,
     ) -> None:
         self._seed, self._epoch = seed, epoch
-        self.groups = _permutation(len(group_rows), seed, epoch, _GROUPS)
-        self._slot_starts = np.cumsum([0, *np.asarray(group_rows)[self.groups]])
+        if pieces is None:
+            self.groups = _permutation(len(group_rows), seed, epoch, _GROUPS)
+        else:
+            self.groups = _line_of_pieces(pieces, seed, epoch)
+        self._slot_starts = np.concatenate([[0], np.cumsum(np.asarray(group_rows)[self.groups])])
         self.full_steps, last_size = divmod(int(self._slot_starts[-1]), batch_size)
         self._quotas, self._full = _places(batch_size, lanes, rank, world_size)
         last_quotas, self._last = _places(last_size, lanes, rank, world_size)
@@ -77,6 +91,16 @@ class EpochOrder:
 
     def _slot_of(self, places: np.ndarray) -> np.ndarray:
         return np.searchsorted(self._slot_starts, places, side="right") - 1
+
+
+def _line_of_pieces(counts: np.ndarray, seed: int, epoch: int) -> np.ndarray:
+    """The numbers of all pieces, given how many each group has."""
+    groups = _permutation(len(counts), seed, epoch, _GROUPS)
+    firsts, counts = (np.cumsum(counts) - counts)[groups], counts[groups]
+    draws = (_bits(seed, epoch, _PIECES).random_raw(len(counts)) >> np.uint64(1)).astype(np.int64)
+    turns = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    first, count, start = (np.repeat(one, counts) for one in (firsts, counts, draws % counts))
+    return first + (start + turns) % count
 
 
 def _places(

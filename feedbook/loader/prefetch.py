@@ -9,14 +9,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from feedbook.loader.arrays import Columns, interleave, to_columns
+from feedbook.loader.arrays import Columns, to_columns
+from feedbook.loader.assembly import assemble
 from feedbook.loader.copies import plan_copies
+from feedbook.loader.held import Held, Loading
 from feedbook.loader.order import EpochOrder
-from feedbook.loader.source import Source
+from feedbook.loader.plan import Plan
 
 _CHUNK_BYTES = 16 * 2**20  # Several steps are assembled at once, which spreads Python's overhead.
 _CHUNK_STEPS = 64
 _CHUNKS_AHEAD = 2
+_SHARE_OF_BUFFER = 16  # A chunk, or what one thread is decoding, takes this part of it at most.
+_REMOTE_READERS = 32
 Batch = dict[str, np.ndarray]
 
 
@@ -25,7 +29,7 @@ def template_of(schema: pa.Schema) -> Columns:
 
 
 def stream_batches(
-    source: Source,
+    plan: Plan,
     order: EpochOrder,
     steps: range,
     finish: Callable[[int, Batch], Any] | None,
@@ -43,14 +47,25 @@ def stream_batches(
         finishers, assembler, readers = (
             pool("finish", threads),
             pool("batch", 1),  # A second would only contend for the interpreter.
-            pool("read", threads),
+            pool("read", _reader_count(plan, threads)),
         )
-        chunks = _ahead(_Chunks(source, order, readers, assembler).submit(steps), _CHUNKS_AHEAD)
+        chunks = _ahead(_Chunks(plan, order, readers, assembler).submit(steps), _CHUNKS_AHEAD)
         batches: Iterator[Any] = (batch for chunk in chunks for batch in chunk)
         if finish:
             numbered = zip(steps, batches, strict=True)
             batches = _ahead((finishers.submit(finish, *one) for one in numbered), 2 * threads)
         yield from batches
+
+
+def _reader_count(plan: Plan, threads: int) -> int:
+    """Remote reads mostly wait. But each takes memory, so there are fewer than lanes."""
+    wanted = max(threads, _REMOTE_READERS) if plan.source.is_remote else threads
+    largest = min(int(plan.runs.held_bytes.max()), 2 * _read_bytes(plan))
+    return min(wanted, max(2, plan.buffer_bytes // (6 * max(1, largest))))
+
+
+def _read_bytes(plan: Plan) -> int:
+    return max(2**22, plan.buffer_bytes // (2 * _SHARE_OF_BUFFER))
 
 
 def _ahead(futures: Iterable[Future[Any]], distance: int) -> Iterator[Any]:
@@ -68,26 +83,26 @@ class _Chunks:
 
     def __init__(
         self,
-        source: Source,
+        plan: Plan,
         order: EpochOrder,
         readers: ThreadPoolExecutor,
         assembler: ThreadPoolExecutor,
     ) -> None:
-        self._source, self._order, self._readers, self._assembler = (
-            source,
-            order,
-            readers,
-            assembler,
-        )
-        self._template = template_of(source.schema)
-        self._held: dict[int, Future[Columns]] = {}
+        self._plan, self._order, self._readers, self._assembler = plan, order, readers, assembler
+        self._template = template_of(plan.source.schema)
+        self._loading = Loading(plan.source, self._template, _read_bytes(plan))
+        self._held: dict[int, Future[Held]] = {}
+        self._step_bytes = 0  # As measured on the latest chunk.
 
     def submit(self, steps: range) -> Iterator[Future[list[Batch]]]:
         for number, chunk in enumerate(self._cut(steps)):
             slots, places = self._order.locate(chunk)
             needed = {slot: self._hold(slot) for slot in np.unique(slots).tolist()}
-            yield self._assembler.submit(self._assemble, needed, slots, places)
-            del needed
+            batches = self._assembler.submit(self._assemble, needed, slots, places)
+            yield batches
+            if number == 0:
+                batches.result()  # How large the next chunk may be depends on this one.
+            del needed, batches
             lanes = (
                 self._order.remaining(chunk.stop) if chunk.stop <= self._order.full_steps else []
             )
@@ -98,30 +113,32 @@ class _Chunks:
                     self._hold(slot)
 
     def _cut(self, steps: range) -> Iterator[range]:
-        groups = self._source.groups
-        row_bytes = sum(group.bytes for group in groups) / sum(group.rows for group in groups)
-        rank_rows = max(1, self._order.locate(range(1))[0].size)
-        most = int(np.clip(_CHUNK_BYTES // (max(1, row_bytes) * rank_rows), 1, _CHUNK_STEPS))
+        chunk_bytes = min(_CHUNK_BYTES, self._plan.buffer_bytes // _SHARE_OF_BUFFER)
         start, size = steps.start, 1
         while start < steps.stop:
             stop = max(start + 1, min(start + size, self._order.full_steps))
             yield range(start, stop)
-            start, size = stop, min(most, 4 * size)
+            fitting = chunk_bytes // max(1, self._step_bytes)
+            start, size = stop, max(1, min(fitting, _CHUNK_STEPS, 4 * size))
 
-    def _hold(self, slot: int) -> Future[Columns]:
+    def _hold(self, slot: int) -> Future[Held]:
         if slot not in self._held:
             self._held[slot] = self._readers.submit(self._load, slot)
         return self._held[slot]
 
-    def _load(self, slot: int) -> Columns:
-        """The rows are shuffled now, while they are still in the processor's cache."""
-        group, rows = self._source.groups[self._order.groups[slot]], self._order.row_order(slot)
-        columns = to_columns(group.read(self._source.schema))
-        return {name: column.take(rows) for name, column in columns.items()}
+    def _load(self, slot: int) -> Held:
+        runs, run = self._plan.runs, self._order.groups[slot]
+        file, start, size = (
+            runs.files[runs.file[run]],
+            int(runs.start[run]),
+            int(runs.held_bytes[run]),
+        )
+        return self._loading.load(file, start, size, self._order.row_order(slot))
 
     def _assemble(
-        self, needed: dict[int, Future[Columns]], slots: np.ndarray, places: np.ndarray
+        self, needed: dict[int, Future[Held]], slots: np.ndarray, places: np.ndarray
     ) -> list[Batch]:
         copies = [(needed[copy.slot].result(), copy) for copy in plan_copies(slots, places)]
-        joined = interleave(self._template, slots.shape, copies)
+        joined, size = assemble(self._plan.source, self._template, slots.shape, copies)
+        self._step_bytes = size // len(slots)
         return [{name: column.at(n) for name, column in joined.items()} for n in range(len(slots))]

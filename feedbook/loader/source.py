@@ -2,81 +2,197 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from feedbook.formats.files import GroupedFile
+from feedbook.formats.columns import conform, is_list, reshaped, undecorated
+from feedbook.formats.errors import blaming
+from feedbook.formats.finding import Found, Place, find
+from feedbook.formats.interface import DataFile
 from feedbook.formats.parquet.folder import ParquetFolder
-from feedbook.shards.expressions import overlaps, resolve
-from feedbook.shards.manifest import MANIFEST
+from feedbook.formats.scratch import Scratch
+from feedbook.formats.widening import chosen_columns, joined_schema
+from feedbook.loader.groups import Groups, Stretch
+from feedbook.shards.expressions import resolve
 from feedbook.shards.stored import Stored
 from feedbook.shards.versions import find_version
 from feedbook.storage import Folder
+from feedbook.storage.threads import in_threads
+from feedbook.values import whole_number
+
+Shapes = Mapping[str, Sequence[int]]
+_SPLIT_NAME = re.compile(r"[\w-]*")
 
 
-@dataclass(frozen=True)
-class Group:
-    """The selected rows of one row group."""
+class Request(NamedTuple):
+    """What the user asked for, kept so that a state can have it opened as it then was."""
 
-    file: GroupedFile
-    index: int
-    skip: int
-    rows: int
-    bytes: int
-
-    def read(self, schema: pa.Schema) -> pa.Table:
-        table = self.file.read(range(self.index, self.index + 1), schema)
-        return table.slice(self.skip, self.rows)
+    place: Place
+    split: str | None
+    columns: Sequence[str] | None
+    shapes: Shapes | None
 
 
 @dataclass(frozen=True)
 class Source:
     """The fingerprints do not depend on where the files are, or on how a split is spelled."""
 
-    groups: list[Group]
+    groups: Groups
     schema: pa.Schema
     data_fingerprint: str
     split_fingerprint: str
+    is_remote: bool
+    is_shuffled: bool = False  # Each group is already a fair sample of the rows.
+    leaves_out_files: bool = False
+    delta_version: int | None = None
+    shapes: Shapes | None = None
+
+    def conform(self, array: pa.Array, name: str) -> pa.Array:
+        """A column that a file gave, with the values of `schema` in a type that has no encoding."""
+        kind = self._plain_types[name]
+        if array.type == kind:
+            return array
+        if self.shapes and name in self.shapes:
+            with blaming(f"Column {name!r} cannot have the shape {tuple(self.shapes[name])}"):
+                array = reshaped(array, self.shapes[name])
+        with blaming(f"Column {name!r} cannot become {kind}"):
+            return conform(array, kind)
+
+    @cached_property
+    def _plain_types(self) -> dict[str, pa.DataType]:
+        return {field.name: undecorated(field.type) for field in self.schema}
 
 
-def open_source(folder: Folder, split: str | None, columns: Sequence[str] | None) -> Source:
-    if found := find_version(folder):
-        return _from_shards(Stored(*found), split, columns)
-    plain = ParquetFolder(folder)
-    if inside := [name for name in plain.everything if name.endswith(MANIFEST)]:
-        raise ValueError(
-            f"{folder.base} holds stored datasets. Name one, such as {inside[0].split('/')[0]}."
-        )
-    if split is not None:
-        raise ValueError(f"{folder.base} is plain Parquet, which has no split {split!r}.")
-    groups = [
-        Group(file, index, 0, rows, size)
-        for file in plain.files
-        for index, (rows, size) in enumerate(zip(file.group_rows, file.group_sizes(), strict=True))
-        if rows
-    ]
-    content = [file.fingerprint() for file in plain.files]
-    return Source(groups, plain.schema(columns), _digest(content), _digest(None))
+def open_source(request: Request, delta_version: int | None = None) -> Source:
+    place, split, columns, shapes = request
+    if isinstance(place, Folder) and (version := find_version(place)):
+        source = _from_shards(Stored(*version), split, columns)
+    else:
+        source = _from_files(find(place, delta_version), split, columns, _is_remote(place))
+    _warn_of_rotated_tensors(source.schema)
+    return _with_shapes(source, shapes)
+
+
+def open_as_released(request: Request) -> Source:
+    """Every file with a Parquet suffix and no other, whatever a table's log says."""
+    assert isinstance(request.place, Folder)
+    files: list[DataFile] = list(ParquetFolder(request.place).files)
+    found = Found(request.place.shown(), files, ["train"] * len(files), request.place.threads)
+    source = _from_files(found, None, request.columns, _is_remote(request.place))
+    return _with_shapes(source, request.shapes)
+
+
+def _is_remote(place: Place) -> bool:
+    return not (place[0] if isinstance(place, list) else place).is_local
+
+
+def _from_files(
+    found: Found, split: str | None, columns: Sequence[str] | None, is_remote: bool
+) -> Source:
+    split = found.default_split() if split is None else split
+    if not isinstance(split, str):
+        raise ValueError(f"A split expression is text such as 'train[:10%]', not {split!r}.")
+    terms = [term.strip() for term in split.split("+")]
+    by_name = {name: found.files_in(name) for name in map(_split_name, terms)}
+    used = {id(file) for files in by_name.values() for file in files}
+    files = [file for file in found.files if id(file) in used]
+    found.open(files)
+    lengths: dict[str, list[int]] = {name: [] for name in found.split_names}
+    lengths |= {name: [sum(one.group_rows) for one in own] for name, own in by_name.items() if own}
+    stretches = []
+    for term in terms:
+        if term == "all":  # In the order of the files' names, not split by split.
+            stretches += [Stretch(file, 0, sum(file.group_rows)) for file in files]
+        else:
+            pieces = resolve(term, {name: rows for name, rows in lengths.items() if name != "all"})
+            stretches += [Stretch(by_name[name][index], *run) for name, index, *run in pieces]
+    schema, numbers = joined_schema(files, columns), {id(file): n for n, file in enumerate(files)}
+    selection = [(numbers[id(file)], skip, take) for file, skip, take, _ in stretches if take]
+    everything = [(n, 0, rows) for n, file in enumerate(files) if (rows := sum(file.group_rows))]
+    return Source(
+        Groups.of(stretches, schema.names),
+        schema,
+        data_fingerprint=_digest(file.fingerprint() for file in files),
+        split_fingerprint=_digest(None if selection == everything else selection),
+        is_remote=is_remote,
+        leaves_out_files=len(files) < len(found.files),
+        delta_version=found.delta_version,
+    )
+
+
+def _split_name(term: str) -> str:
+    match = _SPLIT_NAME.match(term)
+    assert match is not None
+    return match[0]
 
 
 def _from_shards(stored: Stored, split: str | None, columns: Sequence[str] | None) -> Source:
-    names = list(stored.shard_lengths)
+    names, threads = list(stored.shard_lengths), stored.folder.threads
     if split is None:
         if len(names) > 1 and "train" not in names:
             raise ValueError(f"Say which split to load. {stored.manifest.name} has {names}.")
         split = "train" if "train" in names else names[0]
-    groups = [
-        Group(file, index, group_skip, rows, int(file.group_rows[index] * row_bytes))
-        for file, skip, take, row_bytes in stored.pieces(split)
-        for index, group_skip, rows in overlaps(file.group_rows, skip, skip + take)
-    ]
-    content = [file.fingerprint() for file, *_ in stored.pieces("all")]
-    selection = resolve(split, stored.shard_lengths)
-    return Source(groups, stored.schema_of(columns), _digest(content), _digest(selection))
+    pieces, schema = stored.pieces(split), stored.schema_of(columns)
+    in_threads(lambda piece: piece[0].group_rows, pieces, threads)
+    stretches = [Stretch(*piece) for piece in pieces]
+    growth = _growth(stretches[0], schema) if stored.manifest.features and stretches else 1.0
+    content = in_threads(lambda piece: piece[0].fingerprint(), stored.pieces("all"), threads)
+    return Source(
+        Groups.of_shards(stretches, growth),
+        schema,
+        data_fingerprint=_digest(content),
+        split_fingerprint=_digest(resolve(split, stored.shard_lengths)),
+        is_remote=_is_remote(stored.folder),
+        is_shuffled=stored.manifest.shuffle and stored.manifest.key is not None,
+    )
+
+
+def _growth(stretch: Stretch, schema: pa.Schema) -> float:
+    """A serialized example spends a byte on a small integer that then takes eight."""
+    kinds = " ".join(str(kind) for kind in schema.types)
+    if "list" not in kinds or stretch.row_bytes is None:
+        return 1.0
+    rows = min(stretch.take, 256)
+    sample = stretch.file.read_rows(stretch.skip, stretch.skip + rows, schema.names, Scratch())
+    return max(1.0, round(sample.nbytes / rows / stretch.row_bytes))
+
+
+def _warn_of_rotated_tensors(schema: pa.Schema) -> None:
+    for field in schema:
+        axes = getattr(field.type, "permutation", None) or []
+        if axes != np.argsort(axes).tolist():
+            warnings.warn(
+                f"Column {field.name!r} has the permutation {axes}, which is read as Arrow defines "
+                "it. pyarrow's from_numpy_ndarray writes the inverse. If that made the "
+                "column, write it again from numpy.ascontiguousarray.",
+                stacklevel=2,
+            )
+
+
+def _with_shapes(source: Source, shapes: Shapes | None) -> Source:
+    if shapes is None:
+        return source
+    if not isinstance(shapes, Mapping):
+        raise ValueError(f"shapes must be a dict such as {{'x': (2,)}}, not {shapes!r}.")
+    schema, checked = source.schema, {}
+    for name in chosen_columns(list(shapes), schema.names) if shapes else ():
+        sizes = shapes[name] if isinstance(shapes[name], Iterable) else [shapes[name]]
+        checked[name] = [whole_number(f"Each size in shapes[{name!r}]", size) for size in sizes]
+        empty = pa.nulls(0, undecorated(schema.field(name).type))
+        if not (checked[name] and is_list(empty.type)):
+            raise ValueError(f"Column {name!r} holds {empty.type}, and cannot have a shape.")
+        field = pa.field(name, reshaped(empty, checked[name]).type)
+        schema = schema.set(schema.get_field_index(name), field)
+    return replace(source, schema=schema, shapes=checked)
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+    text = json.dumps(value if value is None else list(value))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

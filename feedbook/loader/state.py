@@ -1,34 +1,47 @@
-"""A loader's position as JSON, with the settings under which it means the same batches."""
+"""A loader's position as JSON, with the settings under which it means the same batches.
+
+Version 1 has whole row groups in as many lanes as their nominal sizes allow. Version 2 adds what
+any other order needs, and a Delta table's version. The lower is written whenever it is enough.
+"""
 
 from collections.abc import Mapping
 from typing import Any
 
 from feedbook.values import whole_number
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_VERSION_1 = ("epoch", "step", "data", "split", "seed", "global_batch_size", "drop_last", "lanes")
+_FIELDS = {1: _VERSION_1, 2: (*_VERSION_1, "piece_bytes", "buffer_bytes", "delta_version")}
 _EXPLAINED = {
     "data": "the data differs (other files, or files that have changed)",
     "split": "the split selects other rows",
 }
+_LABELS = {
+    "lanes": "the number of lanes, which follows from buffer_bytes,",
+    "piece_bytes": "the size of the pieces of row groups, which follows from buffer_bytes,",
+}
 
 
 def write_state(settings: dict[str, Any], epoch: int, step: int) -> dict[str, Any]:
-    return {"format_version": FORMAT_VERSION, "epoch": epoch, "step": step, **settings}
+    version = 2 if "piece_bytes" in settings else 1
+    return {"format_version": version, "epoch": epoch, "step": step, **settings}
 
 
-def read_state(state: Any, settings: dict[str, Any], steps: int) -> tuple[int, int]:
-    """The epoch and the step, if the state belongs to these settings."""
+def check_form(state: Any) -> None:
     if not isinstance(state, Mapping):
         raise ValueError(f"A loader's state is a dict, not a {type(state).__name__}.")
-    if state.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise ValueError(
-            f"The state's format version is {state['format_version']!r}. Upgrade feedbook."
-        )
-    if missing := [name for name in write_state(settings, 0, 0) if name not in state]:
+    if (version := state.get("format_version", 1)) not in tuple(_FIELDS):
+        raise ValueError(f"The state's format version is {version!r}. Upgrade feedbook.")
+    if missing := [name for name in ("format_version", *_FIELDS[version]) if name not in state]:
         raise ValueError(f"This is not a loader's state: it has no {missing[0]!r}.")
-    if differing := [name for name, value in settings.items() if state[name] != value]:
+
+
+def read_state(state: Any, settings: dict[str, Any], steps: int, hint: str = "") -> tuple[int, int]:
+    """The epoch and the step, if the state belongs to these settings."""
+    check_form(state)
+    if differing := [name for name, value in settings.items() if state.get(name, value) != value]:
         causes = (_cause(name, state[name], settings[name]) for name in differing)
-        raise ValueError(f"The state is from another loader: {'; '.join(causes)}.")
+        raise ValueError(f"The state is from another loader: {'; '.join(causes)}.{hint}")
     epoch, step = whole_number("epoch", state["epoch"], 0), whole_number("step", state["step"], 0)
     if step > steps:
         raise ValueError(f"The state's step is {step}, and an epoch has {steps}.")
@@ -36,5 +49,4 @@ def read_state(state: Any, settings: dict[str, Any], steps: int) -> tuple[int, i
 
 
 def _cause(name: str, saved: Any, current: Any) -> str:
-    label = "the number of lanes, which follows from buffer_bytes," if name == "lanes" else name
-    return _EXPLAINED.get(name, f"{label} was {saved!r} and is now {current!r}")
+    return _EXPLAINED.get(name, f"{_LABELS.get(name, name)} was {saved!r} and is now {current!r}")

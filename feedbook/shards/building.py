@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from feedbook.formats.columns import common_schema, plain_schema
 from feedbook.formats.errors import ShardError, blaming
+from feedbook.formats.finding import find, place_of
 from feedbook.formats.tfrecord import features as feature_nodes
 from feedbook.formats.tfrecord.features import ClassLabel, Declared
 from feedbook.shards import layout, sources
@@ -26,6 +27,8 @@ from feedbook.storage.retry import RetryPolicy
 from feedbook.values import whole_number
 
 FORMATS = ("parquet", "tfrecord")
+_SMALLEST_BUFFER = 2**20
+_COPIES_OF_A_BUCKET = 10  # A thread loads, joins, sorts and encodes one, and not all are equal.
 
 
 def build(
@@ -42,12 +45,14 @@ def build(
     filesystem: Any = None,
     retry: RetryPolicy | None = None,
     progress: bool = True,
+    buffer_bytes: int = 2**30,
 ) -> Stored:
     """Store splits in ``<root>/<name>/<version>``, whole or not at all, and open them.
 
     Args:
         splits: A dict from each split's name to its rows, as in ``{"train": dataset}``. The rows
-            are a Ray dataset, an Arrow table or a local path of Parquet files. A dataset is built
+            are a Ray dataset, an Arrow table, or files as the `~feedbook.Loader` takes them. From
+            a folder that has several splits, the one of the same name is taken. A dataset is built
             on its cluster, whose nodes need feedbook and must all reach ``root``. The others are
             built in this process, without Ray.
         root: The folder to store it under: a local path or a URI such as ``s3://bucket/data``.
@@ -66,6 +71,8 @@ def build(
         retry: Which failed reads and writes to try again. The default, None, is
             ``RetryPolicy()``.
         progress: Print a line to standard error, at most every 3 s. The default is True.
+        buffer_bytes: About the most memory that a build in this process takes, whatever the size
+            of its input's row groups. The default is 1 GiB. It does not change the result.
 
     Returns:
         The new version, as a `Stored`.
@@ -91,11 +98,17 @@ def build(
     }
     reports = {split: Progress(f"{name} {split}", progress) for split in splits}
     parent = Folder.at(root, filesystem, retry) / name
+    buffer_bytes = whole_number("buffer_bytes", buffer_bytes, minimum=_SMALLEST_BUFFER)
+    threads = Threads(reports[next(iter(splits))]).count()
+    bucket_bytes = buffer_bytes // (threads * _COPIES_OF_A_BUCKET)
 
     with publishing(parent, version) as staging:
         work = staging / "_work"
         work.create()
-        parts = {split: _parts(data, key, work, reports[split]) for split, data in splits.items()}
+        parts = {
+            split: _parts(data, split, key, work, bucket_bytes // 2, reports[split])
+            for split, data in splits.items()
+        }
         _check_rows(parts, counts)
         schema = _schema(parts, key, declared, format)
         node = feature_nodes.describe(schema, declared) if format == "tfrecord" else None
@@ -105,7 +118,7 @@ def build(
         manifest = Manifest(name, version, format, key, bool(shuffle), schema, node, labels, {})
         built = {}
         for split in splits:
-            sorter = SplitSorter(manifest, declared, key, split, staging, work)
+            sorter = SplitSorter(manifest, declared, key, split, staging, work, bucket_bytes)
             built[split] = sorter.build(
                 parts[split], counts.get(split), pools[split](reports[split])
             )
@@ -125,11 +138,14 @@ def _shard_counts(num_shards: int | Mapping[str, int] | None, splits: list[str])
     return {split: whole_number("num_shards", count) for split, count in num_shards.items()}
 
 
-def _parts(data: Any, key: str, work: Folder, progress: Progress) -> list[Part]:
+def _parts(
+    data: Any, split: str, key: str, work: Folder, part_bytes: int, progress: Progress
+) -> list[Part]:
     if isinstance(data, pa.Table):
-        return sources.table_parts(data)
+        return sources.table_parts(data, part_bytes)
     if sources.is_local(data):
-        return sources.parquet_parts(Folder.at(data, None, work.retry))
+        found = find(place_of(data, None, work.retry, None))
+        return sources.file_parts(found, split, part_bytes, Threads(progress).count())
     return sources.dataset_parts(data, key, work, progress)
 
 

@@ -44,7 +44,7 @@ class Shards(Datasource):
         for file, skip, take, row_bytes in self._pieces:
             # The row count is left unknown: count() would trust it, and miss a damaged file.
             for first, rows in _task_ranges(
-                file.shard.group_rows, skip, take, task_bytes / row_bytes
+                file.shard.group_rows if file.shard else [], skip, take, task_bytes / row_bytes
             ):
                 about = BlockMetadata(None, int(rows * row_bytes), None, input_files=[file.path])
                 read = partial(_read, file, first, rows, row_bytes, self._schema)

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from feedbook.formats.errors import ShardError, blaming
 from feedbook.formats.facts import Shard
+from feedbook.formats.finding import MANIFEST
 from feedbook.storage import Folder
 
-MANIFEST = "_feedbook.json"  # Readers of Parquet folders skip names that start with "_".
 FORMAT_VERSION = 1
 
 
@@ -44,7 +44,7 @@ class Manifest:
 
     @classmethod
     def read(cls, folder: Folder) -> "Manifest":
-        with blaming(folder.path(MANIFEST)):
+        with blaming(folder.shown(MANIFEST)):
             fields = read_json(folder, MANIFEST)
             if (found := fields.pop("format_version")) != FORMAT_VERSION:
                 raise ShardError(f"its format version is {found}. Upgrade feedbook to read it.")

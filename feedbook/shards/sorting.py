@@ -13,14 +13,15 @@ import pyarrow.compute as pc
 
 from feedbook.formats.columns import conform_table, offsets_of, plain_schema, value_bytes
 from feedbook.formats.errors import ShardError
-from feedbook.formats.parquet.file import write_parquet
+from feedbook.formats.ipc import serialize
+from feedbook.formats.parquet.write import write_parquet
 from feedbook.formats.tfrecord import features, framing, wire
 from feedbook.formats.tfrecord.encode import encode
 from feedbook.formats.tfrecord.file import write_tfrecord
 from feedbook.shards import keys, layout
 from feedbook.shards.expressions import overlaps
 from feedbook.shards.manifest import Manifest, Shard, Split
-from feedbook.shards.sources import Part, load_table, serialize
+from feedbook.shards.sources import Part, load_table
 from feedbook.shards.workers import Threads
 from feedbook.storage import Folder
 
@@ -57,15 +58,21 @@ class SplitSorter:
     split: str
     staging: Folder
     work: Folder
+    bucket_bytes: int = BUCKET_BYTES
 
     def build(self, parts: list[Part], num_shards: int | None, workers: Threads) -> Split:
         rows = sum(part.rows for part in parts)
         size = sum(part.bytes for part in parts) + 32 * rows
-        buckets = min(MAX_BUCKETS, max(math.ceil(size / BUCKET_BYTES), num_shards or 1))
+        needed = math.ceil(size / min(BUCKET_BYTES, self.bucket_bytes))
+        buckets = min(MAX_BUCKETS, max(needed, num_shards or 1))
         edges = self._edges(parts, buckets, workers)
         count = min(len(parts), max(buckets, workers.count()))
+        # Neighbouring parts may share a page of the input, so they go to the same run.
+        shares = [
+            parts[len(parts) * i // count : len(parts) * (i + 1) // count] for i in range(count)
+        ]
         runs = workers.run(
-            "sorting", [partial(self._run, i, parts[i::count], edges) for i in range(count)]
+            "sorting", [partial(self._run, i, share, edges) for i, share in enumerate(shares)]
         )
         stored_bytes = sum(run.value_bytes for run in runs)
         shards = num_shards or layout.shard_count(stored_bytes, rows)
@@ -76,8 +83,8 @@ class SplitSorter:
             name = layout.shard_name(
                 self.manifest.name, self.split, self.manifest.format, index, shards
             )
-            needed = [_bucket(runs, *overlap) for overlap in overlaps(bucket_rows, start, stop)]
-            writes.append(partial(self._write, name, needed, group_rows))
+            sources = [_bucket(runs, *overlap) for overlap in overlaps(bucket_rows, start, stop)]
+            writes.append(partial(self._write, name, sources, group_rows))
         return Split(stored_bytes, workers.run("writing shards", writes))
 
     def _edges(self, parts: list[Part], buckets: int, workers: Threads) -> list[bytes]:

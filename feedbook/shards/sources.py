@@ -1,21 +1,27 @@
 """Cuts the input of a build into parts that any worker can load."""
 
+import math
 import os
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from feedbook.formats.errors import ShardError
-from feedbook.formats.files import spans
-from feedbook.formats.parquet.folder import ParquetFolder
+from feedbook.formats.columns import conform_table, value_bytes
+from feedbook.formats.errors import ShardError, blaming
+from feedbook.formats.finding import Found
+from feedbook.formats.interface import DataFile
+from feedbook.formats.ipc import deserialize, serialize
+from feedbook.formats.scratch import Scratch
+from feedbook.formats.widening import joined_schema
 from feedbook.shards.keys import check_key_column
 from feedbook.shards.progress import Progress
 from feedbook.shards.workers import raising_causes
 from feedbook.storage import Folder
+from feedbook.storage.threads import in_threads
 
 _PART_BYTES = 8 * 2**20
 
@@ -30,7 +36,7 @@ class Part:
 
 def is_local(source: Any) -> bool:
     """Whether this process reads the source. Otherwise it is a Ray dataset."""
-    if isinstance(source, pa.Table | str | os.PathLike):
+    if isinstance(source, pa.Table | str | os.PathLike | list | tuple):
         return True
     if not type(source).__module__.startswith("ray.data"):
         kind = type(source).__name__
@@ -40,9 +46,9 @@ def is_local(source: Any) -> bool:
     return False
 
 
-def table_parts(table: pa.Table) -> list[Part]:
+def table_parts(table: pa.Table, part_bytes: int = _PART_BYTES) -> list[Part]:
     size = table.nbytes // max(1, len(table))
-    step = max(1, _PART_BYTES // max(1, size))
+    step = max(1, min(part_bytes, _PART_BYTES) // max(1, size))
     return [
         Part(partial(table.slice, start, step), rows, rows * size, table.schema)
         for start in range(0, len(table), step)
@@ -50,17 +56,61 @@ def table_parts(table: pa.Table) -> list[Part]:
     ]
 
 
-def parquet_parts(folder: Folder) -> list[Part]:
-    source = ParquetFolder(folder)
-    schema, parts = source.schema(), []
-    for file in source.files:
-        total = sum(file.group_rows)
-        row_bytes = sum(file.group_sizes()) / max(1, total)
-        for groups, _, rows in spans(file.group_rows, 0, total, row_bytes):
-            parts.append(
-                Part(partial(file.read, groups, schema), rows, int(rows * row_bytes), schema)
-            )
-    return parts
+def file_parts(found: Found, split: str, part_bytes: int, threads: int) -> list[Part]:
+    """Where the files have several splits, those of the one that is being built."""
+    files = found.files_in(split if len(found.split_names) > 1 and not found.is_listed else "all")
+    if not files:
+        raise ShardError(
+            f"{found.shown} has the splits {found.split_names}, and no {split!r}. "
+            "Name the files for it with a glob or a list."
+        )
+    found.open(files)
+    schema, scratch, part_bytes = joined_schema(files), Scratch(), min(part_bytes, _PART_BYTES)
+
+    def parts_of(file: DataFile) -> list[Part]:
+        return [
+            Part(partial(_load, file, run, schema, scratch), len(run), size, schema)
+            for run, size in _sized_runs(file, schema.names, part_bytes)
+        ]
+
+    with_rows = [file for file in files if any(file.group_rows)]
+    return [part for parts in in_threads(parts_of, with_rows, threads) for part in parts]
+
+
+def _load(file: DataFile, run: range, schema: pa.Schema, scratch: Scratch) -> pa.Table:
+    table = file.read_rows(run.start, run.stop, schema.names, scratch)
+    with blaming(file.path):
+        return conform_table(table, schema)
+
+
+def _sized_runs(file: DataFile, names: list[str], part_bytes: int) -> Iterator[tuple[range, int]]:
+    """Runs of about ``part_bytes``. No footer says what text with a dictionary will grow to."""
+    repetitive, scratch = [name for name in file.repetitive_columns() if name in names], Scratch()
+    for run, size in _stored_runs(file.group_rows, file.held_sizes(names).tolist(), part_bytes):
+        if repetitive:
+            text = file.read_rows(run.start, run.stop, repetitive, scratch)
+            decoded = sum(value_bytes(chunk) for column in text.columns for chunk in column.chunks)
+            size = max(size, decoded + size - text.nbytes)
+        yield from _cut(run, size, part_bytes if size > 2 * part_bytes else size)
+
+
+def _stored_runs(
+    group_rows: Sequence[int], sizes: list[int], part_bytes: int
+) -> Iterator[tuple[range, int]]:
+    """Small groups are joined, and large ones are cut."""
+    start = stop = total = 0
+    for rows, size in zip(group_rows, sizes, strict=True):
+        if total and total + size > part_bytes:
+            yield from _cut(range(start, stop), total, part_bytes)
+            start, total = stop, 0
+        stop, total = stop + rows, total + size
+    yield from _cut(range(start, stop), total, part_bytes)
+
+
+def _cut(run: range, size: int, part_bytes: int) -> Iterator[tuple[range, int]]:
+    count = min(len(run), math.ceil(max(1, size) / max(1, part_bytes)))
+    for index in range(count):
+        yield run[len(run) * index // count : len(run) * (index + 1) // count], size // count
 
 
 def dataset_parts(dataset: Any, key: str, work: Folder, progress: Progress) -> list[Part]:
@@ -87,12 +137,5 @@ def dataset_parts(dataset: Any, key: str, work: Folder, progress: Progress) -> l
     return parts
 
 
-def serialize(table: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue()
-
-
 def load_table(folder: Folder, name: str, offset: int = 0, length: int | None = None) -> pa.Table:
-    return pa.ipc.open_stream(folder.read(name, offset, length)).read_all()
+    return deserialize(folder.read(name, offset, length))

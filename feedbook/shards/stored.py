@@ -1,10 +1,8 @@
 """Opens a stored version, and reads rows from it."""
 
-import os
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -13,8 +11,8 @@ from feedbook.formats.columns import conform_table, plain_schema
 from feedbook.formats.errors import ShardError
 from feedbook.formats.files import GroupedFile, spans
 from feedbook.formats.parquet.file import ParquetFile
-from feedbook.formats.parquet.folder import chosen_columns
 from feedbook.formats.tfrecord.file import ExampleParquetFile, TFRecordFile
+from feedbook.formats.widening import chosen_columns
 from feedbook.shards import keys as key_order
 from feedbook.shards.expressions import resolve
 from feedbook.shards.manifest import MANIFEST, Manifest
@@ -23,6 +21,7 @@ from feedbook.shards.tfds_metadata import read_metadata
 from feedbook.shards.versions import find_version
 from feedbook.storage import Folder, PathLike
 from feedbook.storage.retry import RetryPolicy
+from feedbook.storage.threads import in_threads
 
 if TYPE_CHECKING:
     from ray.data import Dataset
@@ -43,7 +42,7 @@ def open(path: PathLike, *, filesystem: Any = None, retry: RetryPolicy | None = 
     """
     folder = Folder.at(path, filesystem, retry)
     if not (found := find_version(folder)):
-        raise ShardError(f"There is no stored dataset at {folder.base}. Give <root>/<name>.")
+        raise ShardError(f"There is no stored dataset at {folder.shown()}. Give <root>/<name>.")
     return Stored(*found)
 
 
@@ -51,7 +50,8 @@ class Stored:
     """One version of a dataset, from `build` or `open`. Reading verifies the stored checksums.
 
     Attributes:
-        path: The version's folder.
+        path: The version's folder. A URI's keys are left out of it, but feedbook's own calls still
+            open it with them.
         schema: The ``pyarrow.Schema`` of the rows.
         shard_lengths: A dict from each split's name to the number of rows in each of its shards.
         class_names: A dict from each `ClassLabel` column to the names of its classes.
@@ -96,16 +96,19 @@ class Stored:
                 row. With ``"pct1_dropremainder"``, each percent is ``rows // 100`` rows.
         """
         schema = self.schema_of(columns)
-        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
-            reads = [
-                (threads.submit(file.read, groups, schema), span_skip, span_take)
-                for file, skip, take, row_bytes in self.pieces(expr, rounding)
-                for groups, span_skip, span_take in spans(file.group_rows, skip, take, row_bytes)
-            ]
-            try:
-                tables = [read.result().slice(skip, take) for read, skip, take in reads]
-            finally:
-                threads.shutdown(cancel_futures=True)
+        pieces = self.pieces(expr, rounding)
+        in_threads(lambda piece: piece[0].group_rows, pieces, self.folder.threads)
+        reads = [
+            (file, *span)
+            for file, skip, take, row_bytes in pieces
+            for span in spans(file.group_rows, skip, take, row_bytes)
+        ]
+
+        def read(span: tuple[GroupedFile, range, int, int]) -> pa.Table:
+            file, groups, skip, take = span
+            return file.read(groups, schema).slice(skip, take)
+
+        tables = in_threads(read, reads, self.folder.threads)
         return pa.concat_tables(tables) if tables else pa.Table.from_batches([], schema)
 
     def lookup(
@@ -199,12 +202,17 @@ class Stored:
         def place_of(key: pa.Scalar) -> bytes:
             return key_order.position(split, key.as_py(), shuffle)
 
-        found = {}
-        for (index, group), places in sorted(by_group.items()):
-            table = self._file(split, index).read(range(group, group + 1), schema)
-            column = table[self.manifest.key]
-            for place in places:
+        def find_in(where: tuple[int, int]) -> dict[bytes, pa.RecordBatch]:
+            index, group = where
+            table = files[index].read(range(group, group + 1), schema)
+            column, found = table[self.manifest.key], {}
+            for place in by_group[where]:
                 row = bisect_left(column, place, key=place_of)
                 if row < len(table) and place_of(column[row]) == place:
                     (found[place],) = table.take([row]).to_batches()
-        return found
+            return found
+
+        files = {index: self._file(split, index) for index, _ in by_group}
+        in_threads(lambda file: file.schema, files.values(), self.folder.threads)
+        parts = in_threads(find_in, sorted(by_group), self.folder.threads)
+        return {place: row for part in parts for place, row in part.items()}

@@ -1,13 +1,13 @@
 """Reads and writes the files in which TFDS describes a dataset."""
 
 import json
-import re
+from collections.abc import Collection
 from typing import Any
 
 from feedbook.formats.errors import ShardError, blaming
 from feedbook.formats.tfrecord import features
 from feedbook.formats.tfrecord.decode import decoded_schema
-from feedbook.formats.tfrecord.features import Node
+from feedbook.formats.tfrecord.spellings import as_stored, camel_case
 from feedbook.shards import layout
 from feedbook.shards.manifest import Manifest, Shard, Split, read_json
 from feedbook.storage import Folder
@@ -33,14 +33,17 @@ def write_metadata(folder: Folder, manifest: Manifest) -> None:
 
 def read_metadata(folder: Folder, present: set[str]) -> Manifest:
     """Describe a folder that TFDS wrote."""
-    with blaming(folder.path(INFO)):
-        info = _camel_case(read_json(folder, INFO))
+    with blaming(folder.shown(INFO)):
+        info = camel_case(read_json(folder, INFO))
         file_format = info.get("fileFormat") or "tfrecord"
         if file_format not in ("tfrecord", "parquet"):
             raise ShardError(f"feedbook cannot read the file format {file_format!r}.")
-        splits = {one["name"]: _split(one, info["name"], file_format) for one in info["splits"]}
-    with blaming(folder.path(FEATURES)):
-        node: Node = info.get("features") or _camel_case(read_json(folder, FEATURES))
+        splits = {
+            split["name"]: _split(camel_case(split), info["name"], file_format)
+            for split in info["splits"]
+        }
+    with blaming(folder.shown(FEATURES)):
+        node = as_stored(info.get("features") or read_json(folder, FEATURES))
         labels = [path for path, kind in features.leaves(node) if kind == "classLabel"]
         schema = decoded_schema(node["featuresDict"]["features"])
     return Manifest(
@@ -76,18 +79,19 @@ def _labels_file(path: str) -> str:
 
 
 def _names(folder: Folder, path: str) -> list[str]:
-    with blaming(folder.path(_labels_file(path))):
+    with blaming(folder.shown(_labels_file(path))):
         lines = folder.read(_labels_file(path)).to_pybytes().decode("utf-8-sig").split("\n")
     return [line.strip() for line in lines if line.strip()]
 
 
-def _camel_case(value: Any, holds_names: bool = False) -> Any:
-    """Protobuf's JSON allows snake_case too. The names of features stay as they are."""
-    if isinstance(value, list):
-        return [_camel_case(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if holds_names:
-        return {name: _camel_case(item) for name, item in value.items()}
-    renamed = {re.sub(r"_(.)", lambda match: match[1].upper(), k): v for k, v in value.items()}
-    return {k: _camel_case(v, k == "features" and len(value) == 1) for k, v in renamed.items()}
+def is_from_tfds(folder: Folder, names: Collection[str]) -> bool:
+    """Hugging Face and others also call a file ``dataset_info.json``."""
+    if INFO not in names:
+        return False
+    if FEATURES in names or any(".tfrecord" in name for name in names):
+        return True
+    try:
+        info = read_json(folder, INFO)
+    except ValueError:
+        return False
+    return isinstance(info, dict) and "name" in info and isinstance(info.get("splits"), list)

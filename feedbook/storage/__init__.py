@@ -1,5 +1,8 @@
-"""Folders on any filesystem, and retries. It knows no format."""
+"""Folders and files on any filesystem, retries and the disk cache. It knows no format."""
 
-from feedbook.storage.folder import Folder, PathLike
+from feedbook.storage.cache import Cache
+from feedbook.storage.file import File
+from feedbook.storage.folder import Folder, Location, PathLike
+from feedbook.storage.stores import Stamp
 
-__all__ = ["Folder", "PathLike"]
+__all__ = ["Cache", "File", "Folder", "Location", "PathLike", "Stamp"]

@@ -1,104 +1,130 @@
-"""A folder on any pyarrow filesystem. All of the library's I/O passes through it and is retried."""
+"""A folder on any filesystem. All of the library's I/O passes through it and is retried."""
 
 import os
-import pickle
 import posixpath
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Self
-from urllib.parse import quote, urlsplit
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+from urllib.parse import quote
 
 import pyarrow as pa
 from pyarrow import fs
 
+from feedbook.storage.addresses import resolve, without_keys
+from feedbook.storage.cache import Cache
 from feedbook.storage.retry import Result, RetryPolicy
+from feedbook.storage.stores import Listing, LocalStore, Stamp, Store
 
 PathLike = str | os.PathLike[str]
-_SMALLEST_READ = 1024  # S3's error text is lost if it does not fit in the read's buffer.
+_REMOTE_THREADS = 32  # They mostly wait, so the cores do not limit them.
+
+
+class Location(str):
+    """A folder's path or URI, with no keys in it. Given back to feedbook, it still opens."""
+
+    folder: "Folder"
 
 
 @dataclass(frozen=True)
 class Folder:
     """Picklable, so that tasks on other nodes reach the same files under the same policy."""
 
-    base: str
-    _filesystem: bytes
-    _uri: str | None
+    base: str = field(repr=False)
+    store: Store = field(repr=False, compare=False)
     retry: RetryPolicy
+    cache: Cache | None = None
+    _uri_ends: tuple[str, str] = ("", "")
 
     @classmethod
     def at(
-        cls, path: PathLike, filesystem: fs.FileSystem | None, retry: RetryPolicy | None
-    ) -> Self:
+        cls,
+        path: PathLike,
+        filesystem: Any,
+        retry: RetryPolicy | None,
+        cache: Cache | None = None,
+    ) -> "Folder":
         if not isinstance(path, str | os.PathLike) or not os.fspath(path):
             raise ValueError(f"Expected a path or a URI, not {path!r}.")
         if not isinstance(retry, RetryPolicy | None):
             raise ValueError(f"retry must be a feedbook.RetryPolicy, not {retry!r}.")
-        base, uri, retry = os.fspath(path), None, retry or RetryPolicy()
-        if "://" in base and filesystem is None:
-            uri = quote(base, safe="%/:?=&@+[]")
-            name = base.partition("?")[0].rpartition("@")[2]  # Without any credentials.
-            filesystem, base = retry.call("open", name, lambda: fs.FileSystem.from_uri(uri))
-        elif "://" in base:
-            base = base.partition("://")[2]
-        if filesystem is None or isinstance(filesystem, fs.LocalFileSystem):
-            filesystem, uri = fs.LocalFileSystem(), None
-            base = os.path.abspath(os.path.expanduser(base))
-        return cls(base.rstrip("/") or "/", pickle.dumps(filesystem), uri, retry)
+        if isinstance(path, Location):
+            known = path.folder
+            if filesystem is None:
+                return replace(known, retry=retry or known.retry, cache=cache)
+            path, retry = known.base, retry or known.retry
+        retry = retry or RetryPolicy()
+        store, base, prefix, suffix = resolve(os.fspath(path), filesystem, retry)
+        return cls(base.rstrip("/") or "/", store, retry, cache, (prefix, suffix))
 
     @property
     def filesystem(self) -> fs.FileSystem:
-        return _connect(self._filesystem)
+        return self.store.filesystem
 
     @property
     def is_local(self) -> bool:
-        return isinstance(self.filesystem, fs.LocalFileSystem)
+        return isinstance(self.store, LocalStore)
 
     @property
-    def location(self) -> str:
-        """What opens this folder again."""
-        if self._uri is None:
-            return self.base
-        parts = urlsplit(self._uri)
-        return parts._replace(path=quote("/" + self.base.partition("/")[2])).geturl()
+    def threads(self) -> int:
+        """How many operations are worth running at once."""
+        return min(8, max(2, os.cpu_count() or 1)) if self.is_local else _REMOTE_THREADS
+
+    @property
+    def location(self) -> Location:
+        prefix, suffix = self._uri_ends
+        path = quote(self.base) if prefix.startswith("s3:") else self.shown()
+        location = Location(prefix + path + suffix)
+        location.folder = self
+        return location
 
     def __truediv__(self, name: str) -> Self:
         return replace(self, base=self.path(name))
 
     def path(self, name: str) -> str:
-        return posixpath.normpath(posixpath.join(self.base, name))
+        scheme, separator, base = self.base.rpartition("://")  # HTTP keeps the whole URL.
+        return scheme + separator + posixpath.normpath(posixpath.join(base, name))
+
+    def shown(self, name: str = "") -> str:
+        """The path for a message."""
+        path = self.path(name)
+        return without_keys(path) if "://" in path else path
 
     def is_file(self) -> bool:
-        return self._try("inspect", "", self.filesystem.get_file_info).is_file
+        return self.stamp("") is not None
 
-    def sizes(self, recursive: bool = False) -> dict[str, int | None]:
-        """The names inside, sorted, with None for a folder. Empty if this does not exist."""
-        selector = fs.FileSelector(self.base, allow_not_found=True, recursive=recursive)
-        found = self._try("list", "", lambda _: self.filesystem.get_file_info(selector))
-        return dict(sorted((posixpath.relpath(one.path, self.base), one.size) for one in found))
+    def stamp(self, name: str) -> Stamp | None:
+        return self._try("inspect", name, self.store.stamp)
 
     def size(self, name: str) -> int | None:
-        return self._try("inspect", name, self.filesystem.get_file_info).size
+        stamp = self.stamp(name)
+        return None if stamp is None else stamp.size
 
-    def read(self, name: str, offset: int = 0, length: int | None = None) -> pa.Buffer:
-        """A range of a file. It stops at the file's end, so a false length allocates nothing."""
+    def listing(self, recursive: bool = False) -> Listing:
+        """The names inside, sorted, with None for a folder. Empty if this does not exist."""
+        found = self._try("list", "", lambda path: self.store.list(path, recursive))
+        return {name: found[name] for name in sorted(found)}
 
-        def read(path: str) -> pa.Buffer:
-            with self.filesystem.open_input_file(path) as file:
-                size = file.size()
-                start, stop = (
-                    min(offset, size),
-                    size if length is None else min(offset + length, size),
-                )
-                first = file.seek(max(0, min(start, stop - _SMALLEST_READ)))
-                last = min(size, max(stop, first + _SMALLEST_READ))
-                return file.read_buffer(last - first)[start - first : stop - first]
+    def sizes(self, recursive: bool = False) -> dict[str, int | None]:
+        listing = self.listing(recursive)
+        return {name: stamp.size if stamp else None for name, stamp in listing.items()}
 
-        return self._try("read", name, read)
+    def read(
+        self,
+        name: str,
+        offset: int = 0,
+        length: int | None = None,
+        check: Callable[[Stamp], None] | None = None,
+    ) -> pa.Buffer:
+        """A range of a file. ``check`` is given the stamp of the file that the bytes came from."""
+        data, stamp = self._try(
+            "read", name, lambda path: self.store.read(path, offset, length, self.retry.timeout_s)
+        )
+        if check:
+            check(stamp)
+        return data
 
     def write(self, name: str, data: bytes | pa.Buffer) -> None:
         def write(path: str) -> None:
@@ -140,15 +166,4 @@ class Folder:
 
     def _try(self, operation: str, name: str, action: Callable[[str], Result]) -> Result:
         path = self.path(name)
-        return self.retry.call(operation, path, lambda: action(path))
-
-
-@lru_cache(maxsize=16)
-def _connect(pickled: bytes) -> fs.FileSystem:
-    filesystem = pickle.loads(pickled)
-    if isinstance(filesystem, fs.S3FileSystem):
-        # The AWS client would retry silently, beneath the policy.
-        (options,) = filesystem.__reduce__()[1]
-        options["retry_strategy"] = fs.AwsStandardS3RetryStrategy(max_attempts=1)
-        return fs.S3FileSystem(**options)
-    return filesystem
+        return self.retry.call(operation, self.shown(name), lambda: action(path))

@@ -25,6 +25,9 @@ _TRANSIENT = (
     "AWS Error REQUEST_TIMEOUT",
     "AWS Error NETWORK_CONNECTION",
     "AWS Error UNKNOWN (HTTP status 5",
+    "AWS Error UNKNOWN (HTTP status 408",
+    "AWS Error UNKNOWN (HTTP status 429",
+    "RequestTimeout",
     "Connection reset",
     _DENIED,
 )
@@ -46,10 +49,12 @@ class RetryPolicy:
 
     Args:
         errors: An ``OSError`` is retried if its message contains one of these strings. The default
-            covers S3's SlowDown, throttling, timeouts, server errors, dropped connections and
-            AccessDenied. A list of your own replaces it.
+            covers S3's SlowDown, throttling (429), timeouts (408 and RequestTimeout), server
+            errors, dropped connections and AccessDenied. A list of your own replaces it.
         max_attempts: Tries in all, so 1 means no retry. The default is 10.
         max_backoff_s: The longest wait between two tries, in seconds. The default is 8.
+        timeout_s: A read from S3 counts as timed out if it is silent for this many seconds, or
+            brings less than 64 KiB in that time. The default is 10.
 
     >>> import feedbook
     >>> def fetch():
@@ -63,6 +68,7 @@ class RetryPolicy:
     errors: Sequence[str] = _TRANSIENT
     max_attempts: int = 10
     max_backoff_s: float = 8.0
+    timeout_s: float = 10.0
 
     def __post_init__(self) -> None:
         errors = (self.errors,) if isinstance(self.errors, str) else self.errors
@@ -70,6 +76,8 @@ class RetryPolicy:
             raise ValueError(f"errors must be a list of parts of messages, not {self.errors!r}.")
         if not (isinstance(self.max_backoff_s, Real) and self.max_backoff_s >= 0):
             raise ValueError(f"max_backoff_s must be 0 or more, not {self.max_backoff_s!r}.")
+        if not (isinstance(self.timeout_s, Real) and self.timeout_s > 0):
+            raise ValueError(f"timeout_s must be more than 0, not {self.timeout_s!r}.")
         object.__setattr__(self, "errors", tuple(errors))
         object.__setattr__(self, "max_attempts", whole_number("max_attempts", self.max_attempts))
 

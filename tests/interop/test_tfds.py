@@ -126,6 +126,61 @@ def test_we_read_every_feature_that_tfds_writes(tmp_path):
     assert stored.class_names == {"label": ["x", "y"]}
 
 
+def test_audio_video_and_translations_come_as_stored_from_new_and_old_descriptions(tmp_path):
+    features = {
+        "id": np.int64,
+        "audio": F.Audio(sample_rate=8000),
+        "stereo": F.Audio(shape=(None, 2), dtype=np.int16, encoding="zlib"),
+        "video": F.Video(shape=(None, 2, 2, 3)),
+        "pair": F.Translation(["de", "en"]),
+        "many": F.TranslationVariableLanguages(["de", "en"]),
+    }
+    row = {
+        "id": 0,
+        "audio": np.array([1, -2, 3]),
+        "stereo": np.array([[1, 2], [3, 4]], np.int16),
+        "video": np.full((3, 2, 2, 3), 7, np.uint8),
+        "pair": {"de": "ja", "en": "yes"},
+        "many": {"de": ["ja", "doch"], "en": "yes"},
+    }
+    builder = build_with_tfds(tmp_path, features, {"train": [row]})
+    (ours,) = shards.open(builder.data_dir).read_table("train").to_pylist()
+    assert (ours["audio"], ours["stereo"]) == ([1, -2, 3], [[1, 2], [3, 4]])
+    assert [np.asarray(Image.open(io.BytesIO(frame))).tolist() for frame in ours["video"]] == row[
+        "video"
+    ].tolist()
+    assert ours["pair"] == row["pair"]
+    assert [tuple(one.values()) for one in ours["many"]] == [
+        ("de", "doch"),
+        ("de", "ja"),
+        ("en", "yes"),
+    ]
+
+    def old(name, **content):
+        return {"type": f"tensorflow_datasets.core.features.{name}", "content": content}
+
+    oldest = old(
+        "features_dict.FeaturesDict",
+        id=old("tensor_feature.Tensor", shape=[], dtype="int64"),
+        audio=old(
+            "audio_feature.Audio", file_format=None, shape=[None], dtype="int64", sample_rate=1
+        ),
+        stereo=old("tensor_feature.Tensor", shape=[None, 2], dtype="int16", encoding="zlib"),
+        video=old(
+            "video_feature.Video",
+            shape=[None, 2, 2, 3],
+            encoding_format="png",
+            ffmpeg_extra_args=[],
+        ),
+        pair=old("translation_feature.Translation", languages=["de", "en"]),
+        many=old("translation_feature.TranslationVariableLanguages", languages=["de", "en"]),
+    )
+    for description in (oldest, builder.info.features.to_json()):
+        F.FeatureConnector.from_json(json.loads(json.dumps(description)))
+        Path(builder.data_dir, "features.json").write_text(json.dumps(description))
+        assert shards.open(builder.data_dir).read_table("train").to_pylist() == [ours]
+
+
 def test_a_default_config_optional_values_and_parquet_from_tfds(tmp_path):
     features = {"id": np.int64, "maybe": F.Tensor(shape=(), dtype=np.int64, optional=True)}
     rows = [{"id": i, "maybe": i if i % 2 else None} for i in range(20)]

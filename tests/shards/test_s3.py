@@ -1,6 +1,7 @@
 import time
 
 import pytest
+from faulty_s3 import STATUS
 from shard_helpers import FORMATS, build, hash_order, ids, rows
 
 from feedbook import RetryPolicy, shards
@@ -21,11 +22,11 @@ def test_a_round_trip_by_uri(s3, file_format):
         build(s3.uri(f"{s3.bucket}/my data"), rows(5))
 
 
-@pytest.mark.parametrize("fault", ["SlowDown", "AccessDenied", "InternalError", "drop", "cut"])
+@pytest.mark.parametrize("fault", [*STATUS, "drop", "cut"])
 def test_passing_faults_are_retried_and_logged(s3, fault, caplog):
     requests = ["GET .*list-type", "GET .*train-0", "GET .*json"]
     if fault != "cut":
-        requests += ["HEAD .*parquet", "(PUT|POST) .*incomplete.*parquet", "PUT .*/1.0.0/.*parquet"]
+        requests += ["(PUT|POST) .*incomplete.*parquet", "PUT .*/1.0.0/.*parquet"]
     for request in requests:
         s3.fail(request, fault, 2)
     stored = build(s3.bucket, rows(50), filesystem=s3.filesystem, retry=QUICK)
@@ -34,18 +35,15 @@ def test_passing_faults_are_retried_and_logged(s3, fault, caplog):
     assert f"Retry 2 to read {s3.bucket}/demo/1.0.0/_feedbook.json" in caplog.text
 
 
-@pytest.mark.parametrize(("method", "operation"), [("HEAD", "inspect"), ("GET", "read")])
-def test_a_permanent_denial_names_one_file(s3, monkeypatch, method, operation):
+def test_a_permanent_denial_names_one_file(s3, monkeypatch):
     stored = build(s3.uri(s3.bucket), rows(50), num_shards=5)
-    s3.fail(f"{method} .*00003-of", "AccessDenied")
+    s3.fail("GET .*00003-of", "AccessDenied")
     waits = []
     with monkeypatch.context() as patch, pytest.raises(OSError, match="ACCESS_DENIED") as error:
         patch.setattr(time, "sleep", waits.append)
         stored.read_table("train")
     assert 2 < sum(waits) <= 6
-    assert str(error.value).startswith(
-        f"Could not {operation} {s3.bucket}/demo/1.0.0/demo-train-00003"
-    )
+    assert str(error.value).startswith(f"Could not read {s3.bucket}/demo/1.0.0/demo-train-00003")
     assert "00002" not in str(error.value) and "secret" not in str(error.value)
 
 

@@ -1,1 +1,1 @@
-"""Parquet files, and folders of them."""
+"""Parquet files: their footers, whole row groups, and runs of rows within large groups."""

@@ -1,183 +1,227 @@
-"""Reads and writes columnar Parquet files, with a checksum for every byte that is read."""
+"""A Parquet file. Bytes are fetched before they are decoded, so retries and checksums cover all."""
 
-import io
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from google_crc32c import value as crc32c
 
 from feedbook.formats.errors import blaming
-from feedbook.formats.facts import Shard
+from feedbook.formats.fetched import Fetched
 from feedbook.formats.files import GroupedFile, check_crc32c, remembered
-from feedbook.formats.parquet.pages import is_vector, read_vectors
+from feedbook.formats.parquet import int96, spec
+from feedbook.formats.parquet.footer import Footer, byte_range
+from feedbook.formats.parquet.headers import repeats_values
+from feedbook.formats.parquet.large_group import LargeGroup, PageIndexes
+from feedbook.formats.parquet.layout import Layout, open_reader
+from feedbook.formats.parquet.pages import read_vectors
+from feedbook.formats.parquet.sizes import Sizes, measure
+from feedbook.formats.parquet.write import write_parquet
+from feedbook.formats.scratch import Scratch
+from feedbook.formats.tensors import revived
 
-_TRAILER_BYTES = 8  # The footer's length, and "PAR1".
-_TEXT = (pa.string(), pa.large_string())
-_WIDTHS = {"INT32": 4, "FLOAT": 4, "INT64": 8, "DOUBLE": 8, "INT96": 8}
+__all__ = ["ParquetFile", "write_parquet"]
+
+_TAIL_BYTES = 2**16  # Most footers fit, and then take one request.
+_SAMPLE_ROWS = 256
+_FEW_VALUES = 16  # So few cannot grow much when their dictionary is decoded.
 
 
-def write_parquet(
-    path: str, name: str, schema: pa.Schema, groups: Iterable[tuple[bytes, pa.Table]]
-) -> Shard:
-    """Write row groups, each given with its first sort position."""
-    rows, firsts = [], []
-    # Dictionaries make text small, and make numbers slow to read. LZ4 is the quickest to read.
-    repetitive = [f.name for f in schema if f.type in _TEXT or pa.types.is_dictionary(f.type)]
-    flat = [f.name for f in schema if not f.type.num_fields and "binary" not in str(f.type)]
-    options = {"use_dictionary": repetitive, "write_statistics": flat}
-    with pq.ParquetWriter(path, schema, compression="lz4", **options) as writer:
-        for first, group in groups:
-            writer.write_table(group.combine_chunks(), row_group_size=len(group))
-            rows.append(len(group))
-            firsts.append(first.hex())
-    with pa.memory_map(path) as file:
-        data, metadata = file.read_buffer(), pq.read_metadata(path)
-        ranges = [one for group in range(len(rows)) for one in _chunks(metadata, group)]
-        ranges.append((len(data) - metadata.serialized_size - _TRAILER_BYTES, len(data)))
-        checksums = [crc32c(data[start:stop]) for start, stop in ranges]
-        return Shard(name, sum(rows), len(data), crc32c(data), rows, [], firsts, checksums)
+class _Opened(NamedTuple):
+    footer: Footer
+    checksum: int
+    group_rows: "array[int]"
+    layout: Layout  # With INT96 in microseconds.
+    int96_unit: str | None  # None if only the values can tell.
 
 
 class ParquetFile(GroupedFile):
-    """Bytes are fetched first and decoded from memory, so retries and checksums cover them all."""
-
-    @property
-    def group_rows(self) -> list[int]:
-        return self.shard.group_rows or self._footer_rows
-
     @property
     def schema(self) -> pa.Schema:
-        return self._footer[1].schema_arrow
+        return self._layout.schema
 
-    def group_sizes(self) -> list[int]:
-        """Roughly what each row group takes in memory."""
-        metadata = self._footer[1].metadata
-        groups = map(metadata.row_group, range(metadata.num_row_groups))
-        return [sum(map(_decoded_size, map(g.column, range(g.num_columns)))) for g in groups]
+    @property
+    def group_rows(self) -> Sequence[int]:
+        return (self.shard and self.shard.group_rows) or self._opened.group_rows
+
+    def group_sizes(self) -> Sequence[int]:
+        return self._sizes.nominal
+
+    def held_sizes(self, names: Collection[str] | None) -> np.ndarray:
+        sizes, leaves_of = self._sizes, self._layout.leaves_of
+        if names is None or len(names) == len(leaves_of):
+            return np.asarray(sizes.held)
+        share = sizes.share_of([leaf for name in names for leaf in leaves_of[name]])
+        return (np.asarray(sizes.held) * share).astype(np.int64)
+
+    def repetitive_columns(self) -> Collection[str]:
+        return self._sizes.dictionary_columns
 
     def fingerprint(self) -> list[int]:
         """Without a manifest the footer stands for the file, with each chunk's size and range."""
-        return super().fingerprint() if self.shard.checksums else [crc32c(self._footer[0])]
+        return super().fingerprint() if self._checksums else [self._opened.checksum]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A shard's copy reads its footer again, which is cheaper than sending all of them."""
+        rebuilt = ("_page_indexes", "_layout", *(["_opened", "_sizes"] if self.shard else []))
+        return {name: value for name, value in vars(self).items() if name not in rebuilt}
+
+    @property
+    def _checksums(self) -> list[int]:
+        return self.shard.checksums if self.shard else []
 
     @remembered
-    def _footer_rows(self) -> list[int]:
-        metadata = self._footer[1].metadata
-        return [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
-
-    @remembered
-    def _footer(self) -> tuple[pa.Buffer, pq.ParquetFile, int]:
-        """The footer's bytes, what they say, and the file's size."""
+    def _opened(self) -> _Opened:
         with blaming(self.path):
-            size = self._checked_size()
-            trailer = self.folder.read(self.shard.file, max(0, size - _TRAILER_BYTES)).to_pybytes()
-            start = size - _TRAILER_BYTES - int.from_bytes(trailer[:4], "little")
-            if trailer[4:] != b"PAR1" or start < 0:
-                raise ValueError("it is truncated, damaged or not a Parquet file.")
-            data = self.folder.read(self.shard.file, start)
-            if self.shard.checksums:
-                check_crc32c(data, self.shard.checksums[-1], "the footer")
-            footer = pq.ParquetFile(pa.BufferReader(data))
-            rows = footer.metadata.num_rows
-            if self.shard.rows not in (0, rows):
+            stored = self._read_footer()
+            footer, group_rows = Footer(stored[: -spec.TRAILER_BYTES].to_pybytes()), array("q")
+            for metadata, first, groups in footer.parts():
+                group_rows.extend(metadata.row_group(group - first).num_rows for group in groups)
+            if self.shard and self.shard.rows not in (0, rows := sum(group_rows)):
                 raise ValueError(f"it has {rows} rows, and should have {self.shard.rows}.")
-            return data, footer, size
+            layout = Layout.of(metadata, "us")
+            unit = int96.evident_unit(metadata, layout.int96_columns)
+            return _Opened(footer, crc32c(stored), group_rows, layout, unit)
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_footer"}
+    def _read_footer(self) -> pa.Buffer:
+        """With its trailer."""
+        tail = self.file.read(-_TAIL_BYTES)
+        size, trailer = self._checked_size(), tail.to_pybytes()[-spec.TRAILER_BYTES :]
+        length = int.from_bytes(trailer[:4], "little") + spec.TRAILER_BYTES
+        if trailer[4:] == spec.ENCRYPTED_MAGIC:
+            raise ValueError("it is encrypted, and feedbook takes no keys.")
+        if trailer[4:] != spec.MAGIC or length > size:
+            raise ValueError("it is truncated, damaged or not a Parquet file.")
+        stored = tail[-length:] if length <= len(tail) else self.file.read(-length)
+        if self._checksums:
+            check_crc32c(stored, self._checksums[-1], "the footer")
+        return stored
 
-    def _read(self, groups: range, names: list[str]) -> pa.Table:
-        _, footer, size = self._footer
-        metadata, paths = footer.metadata, footer.reader.column_paths
-        leaves = [index for index, path in enumerate(paths) if path[0] in names]
-        wanted: dict[tuple[int, int], tuple[int, int]] = {}
-        for group in groups:
-            chunks = list(_chunks(metadata, group))
-            wanted |= {chunks[leaf]: (group, leaf) for leaf in leaves}
-        fetched = _Fetched(size)
-        for start, stop in _joined(sorted(wanted)):
-            fetched.parts[start] = self.folder.read(self.shard.file, start, stop - start)
-        for (start, stop), (group, leaf) in wanted.items() if self.shard.checksums else ():
-            expected = self.shard.checksums[group * len(paths) + leaf]
-            check_crc32c(fetched.at(start, stop - start), expected, f"row group {group}")
-        vectors = {
-            leaf: column
-            for leaf in leaves
-            if (column := self._read_vectors(fetched, groups, leaf)) is not None
-        }
-        reader = pq.ParquetFile(fetched, metadata=metadata, pre_buffer=False).reader
-        others = [leaf for leaf in leaves if leaf not in vectors]
-        table = reader.read_row_groups(groups, column_indices=others, use_threads=False)
-        for leaf, column in vectors.items():
-            table = table.append_column(paths[leaf][0], column)
+    @remembered
+    def _layout(self) -> Layout:
+        if self._int96_unit == "us":
+            return self._opened.layout
+        metadata, _, _ = next(self._opened.footer.parts())
+        return Layout.of(metadata, self._int96_unit)
+
+    @remembered
+    def _int96_unit(self) -> str:
+        if unit := self._opened.int96_unit:
+            return unit
+        if not any(self.group_rows):
+            return "us"
+        names = list(self._opened.layout.int96_columns)
+        with blaming(self.path):
+            micro, nano = (self._sample(names, unit) for unit in ("us", "ns"))
+            return "ns" if int96.has_nanoseconds(micro, nano) else "us"
+
+    @remembered
+    def _sizes(self) -> Sizes:
+        with blaming(self.path):
+            layout = self._opened.layout
+            sizes = measure(self._opened.footer, layout)
+            for name in sizes.prefix_columns if any(self.group_rows) else ():
+                leaves, sample = layout.leaves_of[name], self._sample([name], "us")
+                estimate = sum(sizes.held_by_leaf[leaf] for leaf in leaves) / sum(self.group_rows)
+                sizes = sizes.grown(leaves, max(1, sample.nbytes / len(sample) / max(1, estimate)))
+            return sizes
+
+    @remembered
+    def _page_indexes(self) -> dict[int, PageIndexes]:
+        return {}
+
+    def _sample(self, names: list[str], int96_unit: str) -> pa.Table:
+        """The first rows of the longest group."""
+        rows = max(self.group_rows)
+        run = range(min(rows, _SAMPLE_ROWS))
+        return self._by_pages(self.group_rows.index(rows), run, names, int96_unit, Scratch())
+
+    def _read(self, groups: range, names: Sequence[str]) -> list[pa.Table]:
+        return self._finished(lambda chosen, unit: self._whole(groups, chosen, unit), names)
+
+    def _read_part(
+        self, group: int, run: range, names: Sequence[str], scratch: Scratch
+    ) -> pa.Table:
+        if self._checksums:  # They are for whole chunks.
+            return super()._read_part(group, run, names, scratch)
+        (table,) = self._finished(
+            lambda chosen, unit: [self._by_pages(group, run, chosen, unit, scratch)], names
+        )
         return table
 
-    @remembered
-    def _vector_types(self) -> dict[int, pa.DataType]:
-        types = {field.name: field.type for field in self.schema if is_vector(field.type)}
-        paths = enumerate(self._footer[1].reader.column_paths)
-        return {leaf: types[path[0]] for leaf, path in paths if path[0] in types}
+    def _finished(
+        self, read: Callable[[Sequence[str], str], list[pa.Table]], names: Sequence[str]
+    ) -> list[pa.Table]:
+        """Reads, and sees to it that old timestamps and Ray's tensors keep their meaning."""
+        layout, unit = self._layout, self._int96_unit
+        tables = read(names, unit)
+        if self._opened.int96_unit is None and (old := list(layout.int96_columns & {*names})):
+            for table, other in zip(tables, read(old, int96.other_unit(unit)), strict=True):
+                int96.check_exact(table.select(old), other, unit)
+        for name in layout.ray_tensor_columns.intersection(names):
+            field = layout.stored_schema.field(name)
+            for index, table in enumerate(tables):
+                column = pa.chunked_array(revived(chunk, field) for chunk in table[name].chunks)
+                tables[index] = table.set_column(names.index(name), name, column)
+        return tables
 
-    def _read_vectors(
-        self, fetched: "_Fetched", groups: range, leaf: int
-    ) -> pa.ChunkedArray | None:
-        if (kind := self._vector_types.get(leaf)) is None:
-            return None
-        arrays = []
-        for group in map(self._footer[1].metadata.row_group, groups):
-            start, stop = _byte_range(about := group.column(leaf))
-            array = read_vectors(fetched.at(start, stop - start), about, kind, group.num_rows)
-            if array is None:
-                return None
-            arrays.append(array)
-        return pa.chunked_array(arrays, kind)
+    def _by_pages(
+        self, group: int, run: range, names: Sequence[str], int96_unit: str, scratch: Scratch
+    ) -> pa.Table:
+        footer, _, _, layout, _ = self._opened
+        if (indexes := self._page_indexes.get(group)) is None:
+            indexes = self._page_indexes.setdefault(group, PageIndexes(footer, group))
+        metadata, first, _ = next(footer.parts(range(group, group + 1)))
+        large = LargeGroup(self.file, layout, metadata, group - first, indexes, int96_unit, scratch)
+        return large.read(run, names)
 
+    def _whole(self, groups: range, names: Sequence[str], int96_unit: str) -> list[pa.Table]:
+        layout = self._opened.layout
+        leaves = [leaf for name in names for leaf in layout.leaves_of[name]]
+        wanted = [
+            (group, metadata, group - first, {leaf: about.column(leaf) for leaf in leaves})
+            for metadata, first, within in self._opened.footer.parts(groups)
+            for group in within
+            if (about := metadata.row_group(group - first)).num_rows
+        ]
+        ranges = (byte_range(chunk) for *_, chunks in wanted for chunk in chunks.values())
+        fetched = Fetched.of(self.file, ranges)
+        tables = [self._decode(fetched, *group, int96_unit).select(names) for group in wanted]
+        return tables or [layout.stored_schema.empty_table().select(names)]
 
-class _Fetched(io.RawIOBase):
-    """A file of which only some ranges are at hand."""
+    def _decode(
+        self,
+        fetched: Fetched,
+        group: int,
+        metadata: pq.FileMetaData,
+        place: int,
+        chunks: dict[int, pq.ColumnChunkMetaData],
+        int96_unit: str,
+    ) -> pa.Table:
+        layout, rows = self._opened.layout, metadata.row_group(place).num_rows
+        vectors, repetitive = {}, []
 
-    def __init__(self, size: int) -> None:
-        self.parts: dict[int, pa.Buffer] = {}
-        self._size, self._position = size, 0
+        def stored(leaf: int) -> pa.Buffer:
+            start, stop = byte_range(chunks[leaf])
+            return fetched.at(start, stop - start)
 
-    def at(self, offset: int, length: int) -> pa.Buffer:
-        start = max(start for start in self.parts if start <= offset)
-        return self.parts[start][offset - start : offset - start + length]
-
-    def readable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def read_buffer(self, length: int) -> pa.Buffer:
-        data = self.at(self._position, length)
-        self._position += len(data)
-        return data
-
-
-def _chunks(metadata: pq.FileMetaData, group: int) -> Iterator[tuple[int, int]]:
-    """The byte range of each column within a row group."""
-    row_group = metadata.row_group(group)
-    return (_byte_range(row_group.column(leaf)) for leaf in range(row_group.num_columns))
-
-
-def _byte_range(column: pq.ColumnChunkMetaData) -> tuple[int, int]:
-    start = min(filter(None, (column.dictionary_page_offset, column.data_page_offset)), default=0)
-    return start, start + column.total_compressed_size
-
-
-def _joined(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    joined = ranges[:1]
-    for start, stop in ranges[1:]:
-        if start <= joined[-1][1] + 256:
-            start = joined.pop()[0]
-        joined.append((start, stop))
-    return joined
-
-
-def _decoded_size(column: pq.ColumnChunkMetaData) -> int:
-    return max(
-        column.total_uncompressed_size, column.num_values * _WIDTHS.get(column.physical_type, 1)
-    )
+        for leaf, about in chunks.items():
+            if self._checksums:
+                expected = self._checksums[group * len(layout.leaves) + leaf]
+                check_crc32c(stored(leaf), expected, f"row group {group}")
+            kind = layout.vector_types.get(leaf)
+            array = None if kind is None else read_vectors(stored(leaf), about, kind, rows)
+            if array is not None:
+                vectors[leaf] = array
+            may_repeat = layout.leaves[leaf].can_be_dictionary and about.num_values > _FEW_VALUES
+            if may_repeat and repeats_values(stored(leaf)):
+                repetitive.append(leaf)
+        reader = open_reader(fetched, metadata, int96_unit, read_dictionary=repetitive)
+        others = [leaf for leaf in chunks if leaf not in vectors]
+        table = reader.read_row_groups([place], column_indices=others, use_threads=False)
+        for leaf, array in vectors.items():
+            table = table.append_column(layout.leaves[leaf].column, array)
+        return table

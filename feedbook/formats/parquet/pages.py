@@ -5,32 +5,41 @@ no list and no value is null, plain values are already the array, and encoded on
 a flat column. Anything else, damage included, is left to pyarrow's usual way.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from feedbook.formats.parquet.thrift import Fields, Int64, encode, read_struct, varint
+from feedbook.formats.parquet import spec
+from feedbook.formats.parquet.headers import CODECS, Header, content_of, pages_of
+from feedbook.formats.parquet.spec import (
+    DataPageHeader,
+    DataPageHeaderV2,
+    Encoding,
+    FileMetaData,
+    PageHeader,
+    PageType,
+    SchemaElement,
+)
+from feedbook.formats.parquet.thrift import Int64, encode, varint
 
-# The numbers here, field numbers included, are from parquet.thrift.
-_DATA_V1, _DICTIONARY, _DATA_V2 = 0, 2, 3
-_PLAIN, _RUN_LENGTH = 0, 3
-_REQUIRED = _UNCOMPRESSED = 0
+# Each physical type's number in parquet.thrift, and its type in Arrow.
 _PHYSICAL = {
     "INT32": (1, pa.int32()),
     "INT64": (2, pa.int64()),
     "FLOAT": (4, pa.float32()),
     "DOUBLE": (5, pa.float64()),
 }
-_CODECS = {"UNCOMPRESSED": None, "SNAPPY": "snappy", "LZ4": "lz4_raw", "ZSTD": "zstd"}
+_QUICK_CODECS = ("UNCOMPRESSED", "SNAPPY", "LZ4", "ZSTD")  # With the others, little is gained.
+_UNUSUAL = (LookupError, ValueError, TypeError, OSError, RecursionError, NotImplementedError)
 
 
 class _Page(NamedTuple):
     size: int
     encoding: int
     values: pa.Buffer
-    is_dictionary: bool = False
+    is_dictionary: bool
 
 
 def is_vector(kind: pa.DataType) -> bool:
@@ -40,24 +49,49 @@ def is_vector(kind: pa.DataType) -> bool:
     return pa.types.is_integer(lists.value_type) or lists.value_type in (pa.float32(), pa.float64())
 
 
+def number_type(kind: pa.DataType) -> pa.DataType:
+    return _storage(kind).value_type
+
+
+def vector_size(kind: pa.DataType) -> int:
+    return _storage(kind).list_size
+
+
 def read_vectors(
     chunk: pa.Buffer, about: pq.ColumnChunkMetaData, kind: pa.DataType, rows: int
 ) -> pa.Array | None:
     """One column of one row group, or None if it is not stored in that simple way."""
-    lists, number = _storage(kind), _storage(kind).value_type
-    if not 0 < about.num_values == rows * lists.list_size:
+    if not 0 < about.num_values == rows * vector_size(kind):
+        return None
+    values = read_values([chunk], about, number_type(kind))
+    if values is None or len(values) != about.num_values:
+        return None
+    return as_vectors(values, kind)
+
+
+def read_values(
+    runs: Iterable[pa.Buffer], about: pq.ColumnChunkMetaData, number: pa.DataType
+) -> pa.Array | None:
+    """All the numbers in some runs of a list column's pages, or None if any could be null."""
+    if about.compression not in _QUICK_CODECS:
         return None
     try:
-        pages = list(_pages(chunk, about))
-        if sum(page.size for page in pages if not page.is_dictionary) != about.num_values:
-            return None
-        is_plain = all(page.encoding == _PLAIN and not page.is_dictionary for page in pages)
-        values = (_joined if is_plain else _decoded)(pages, about)
+        pages = [page for run in runs for page in _pages(run, about)]
+        if all(page.encoding == Encoding.PLAIN and not page.is_dictionary for page in pages):
+            values = _joined(pages, about)
+        else:
+            values = _decoded(pages, about)
         is_same_width = values.type.byte_width == number.byte_width
-        values = values.view(number) if is_same_width else values.cast(number)
-        array = pa.Array.from_buffers(lists, rows, [None], 0, children=[values])
-    except (LookupError, ValueError, TypeError, OSError, RecursionError, NotImplementedError):
+        return values.view(number) if is_same_width else values.cast(number)
+    except _UNUSUAL:
         return None
+
+
+def as_vectors(values: pa.Array, kind: pa.DataType) -> pa.Array:
+    lists = _storage(kind)
+    array = pa.Array.from_buffers(
+        lists, len(values) // lists.list_size, [None], 0, children=[values]
+    )
     return array if lists is kind else kind.wrap_array(array)
 
 
@@ -65,82 +99,72 @@ def _storage(kind: pa.DataType) -> pa.DataType:
     return kind.storage_type if isinstance(kind, pa.FixedShapeTensorType) else kind
 
 
+def _pages(run: pa.Buffer, about: pq.ColumnChunkMetaData) -> Iterator[_Page]:
+    for header, body in pages_of(run):
+        if not 0 < header.decoded_bytes <= about.total_uncompressed_size:
+            raise ValueError("an impossible size")
+        if header.values:  # A page may be empty.
+            content = content_of(header, body, CODECS[about.compression])
+            if not header.is_dictionary and _may_have_nulls(header, content.definitions):
+                raise ValueError("some values may be null")
+            yield _Page(header.values, header.encoding, content.values, header.is_dictionary)
+
+
+def _may_have_nulls(header: Header, definitions: pa.Buffer) -> bool:
+    if header.kind == PageType.DATA_PAGE_V2:
+        return header.details[DataPageHeaderV2.num_nulls] != 0
+    # One run of one level: all values are there, or none is and decoding will fail.
+    return not header.has_rle_levels or bytes(definitions[:-1]) != varint(2 * header.values)
+
+
 def _joined(pages: list[_Page], about: pq.ColumnChunkMetaData) -> pa.Array:
     _, stored = _PHYSICAL[about.physical_type]
     if any(len(page.values) != page.size * stored.byte_width for page in pages):
         raise ValueError("not one value for each place")
-    return pa.concat_arrays(
-        [pa.Array.from_buffers(stored, page.size, [None, page.values], 0) for page in pages]
-    )
+    arrays = [pa.Array.from_buffers(stored, page.size, [None, page.values], 0) for page in pages]
+    return arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays)
 
 
 def _decoded(pages: list[_Page], about: pq.ColumnChunkMetaData) -> pa.Array:
-    """Wraps the pages as a file of one flat column without nulls, which pyarrow reads quickly."""
-    parts = [b"PAR1", *(part for page in pages for part in (_flat_header(page), page.values))]
-    size, count = Int64(sum(map(len, parts[1:]))), Int64(about.num_values)
+    """Wraps the pages as a file of one flat column without nulls, which pyarrow reads quickly.
+
+    pyarrow has no call that decodes pages, so the file and its footer are made by hand.
+    """
+    parts = [part for page in pages for part in (_flat_header(page), page.values)]
+    count = sum(page.size for page in pages if not page.is_dictionary)
     physical, _ = _PHYSICAL[about.physical_type]
-    column = {1: physical, 2: [_PLAIN], 3: [b"x"], 4: _UNCOMPRESSED, 5: count, 6: size, 7: size}
-    group = {1: [{2: Int64(0), 3: column | {9: Int64(len(parts[0]))}}], 2: size, 3: count}
-    schema = [{4: b"schema", 5: 1}, {1: physical, 3: _REQUIRED, 4: b"x"}]
-    footer = encode({1: 1, 2: schema, 3: count, 4: [group]})
-    file = b"".join([*parts, footer, len(footer).to_bytes(4, "little"), b"PAR1"])
-    reader = pq.ParquetFile(pa.BufferReader(file), pre_buffer=False).reader
+    size = sum(map(len, parts))
+    chunk = spec.column_chunk(physical, spec.UNCOMPRESSED, count, len(spec.MAGIC), size)
+    root = {SchemaElement.name: b"schema", SchemaElement.num_children: 1}
+    column = {
+        SchemaElement.type: physical,
+        SchemaElement.repetition_type: spec.REQUIRED,
+        SchemaElement.name: b"x",
+    }
+    footer = {
+        FileMetaData.version: 1,
+        FileMetaData.schema: [root, column],
+        FileMetaData.num_rows: Int64(count),
+        FileMetaData.row_groups: [spec.row_group([chunk], count)],
+    }
+    reader = pq.ParquetReader()
+    file = b"".join([spec.MAGIC, *parts, spec.with_trailer(encode(footer))])
+    reader.open(pa.BufferReader(file), pre_buffer=False)
     (values,) = reader.read_column(0).chunks
+    if len(values) != count:
+        raise ValueError("not one value for each place")
     return values
 
 
 def _flat_header(page: _Page) -> bytes:
-    sizes, content = {2: len(page.values), 3: len(page.values)}, {1: page.size, 2: page.encoding}
+    sizes = dict.fromkeys(
+        [PageHeader.uncompressed_page_size, PageHeader.compressed_page_size], len(page.values)
+    )
+    details = {DataPageHeader.num_values: page.size, DataPageHeader.encoding: page.encoding}
     if page.is_dictionary:
-        return encode({1: _DICTIONARY, **sizes, 7: content})
-    return encode({1: _DATA_V1, **sizes, 5: content | {3: _RUN_LENGTH, 4: _RUN_LENGTH}})
-
-
-def _pages(chunk: pa.Buffer, about: pq.ColumnChunkMetaData) -> Iterator[_Page]:
-    codec, data, at = _CODECS[about.compression], memoryview(chunk).cast("B"), 0
-    while at < len(data):
-        header, at = read_struct(data, at)
-        size, stored_size = header[2], header[3]
-        if not (0 < size <= about.total_uncompressed_size and 0 < stored_size <= len(data) - at):
-            raise ValueError("impossible sizes")
-        body, at = chunk[at : at + stored_size], at + stored_size
-        field, read = _PAGE_READERS[header[1]]
-        if header[field][1]:  # A page may be empty.
-            yield read(header[field], body, size, codec)
-
-
-def _dictionary(fields: Fields, body: pa.Buffer, size: int, codec: str | None) -> _Page:
-    values = pa.decompress(body, size, codec) if codec else body
-    return _Page(fields[1], fields[2], values, is_dictionary=True)
-
-
-def _version_1(fields: Fields, body: pa.Buffer, size: int, codec: str | None) -> _Page:
-    """The values are compressed together with the repetition and the definition levels."""
-    count, encoding, *level_encodings = (fields[number] for number in (1, 2, 3, 4))
-    body, stop = pa.decompress(body, size, codec) if codec else body, 0
-    for _ in range(2):
-        start = stop + 4
-        stop = start + int.from_bytes(body[stop:start], "little")
-    # One run of one level: all values are there, or none is and decoding will fail.
-    if level_encodings != [_RUN_LENGTH] * 2 or bytes(body[start : stop - 1]) != varint(2 * count):
-        raise ValueError("some values may be null")
-    return _Page(count, encoding, body[stop:])
-
-
-def _version_2(fields: Fields, body: pa.Buffer, size: int, codec: str | None) -> _Page:
-    """The levels come first, and the values after them may be compressed."""
-    count, nulls, encoding, *level_bytes = (fields[number] for number in (1, 2, 4, 5, 6))
-    if nulls or not 0 <= sum(level_bytes) < size:
-        raise ValueError("nulls, or damage")
-    values = body[sum(level_bytes) :]
-    if codec and fields.get(7, True):
-        values = pa.decompress(values, size - sum(level_bytes), codec)
-    return _Page(count, encoding, values)
-
-
-# Each type of page, the header's field that describes it, and its reader.
-_PAGE_READERS = {
-    _DATA_V1: (5, _version_1),
-    _DICTIONARY: (7, _dictionary),
-    _DATA_V2: (8, _version_2),
-}
+        kind, field = PageType.DICTIONARY_PAGE, PageHeader.dictionary_page_header
+    else:
+        kind, field = PageType.DATA_PAGE, PageHeader.data_page_header
+        details[DataPageHeader.definition_level_encoding] = Encoding.RLE
+        details[DataPageHeader.repetition_level_encoding] = Encoding.RLE
+    return encode({PageHeader.type: kind, **sizes, field: details})

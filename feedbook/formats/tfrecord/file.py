@@ -1,6 +1,6 @@
 """Reads and writes files of serialized examples."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -12,8 +12,9 @@ from feedbook.formats.errors import blaming
 from feedbook.formats.facts import Shard
 from feedbook.formats.files import SPAN_BYTES, GroupedFile, check_crc32c, remembered
 from feedbook.formats.parquet.file import ParquetFile
+from feedbook.formats.scratch import Scratch
 from feedbook.formats.tfrecord import framing, wire
-from feedbook.formats.tfrecord.decode import decode
+from feedbook.formats.tfrecord.decode import decode, decoded_schema
 from feedbook.formats.tfrecord.features import Node
 from feedbook.storage import Folder
 
@@ -35,27 +36,35 @@ def write_tfrecord(path: str, name: str, groups: Iterable[pa.ChunkedArray]) -> S
 class TFRecordFile(GroupedFile):
     """With a manifest, each group's checksum is verified, and without one each record's."""
 
+    shard: Shard
+
     def __init__(self, folder: Folder, shard: Shard, node: Node) -> None:
         super().__init__(folder, shard)
         self._nodes = node["featuresDict"]["features"]
+
+    @remembered
+    def schema(self) -> pa.Schema:
+        return decoded_schema(self._nodes)
 
     @property
     def group_rows(self) -> list[int]:
         return self.shard.group_rows or self._index[0]
 
+    def group_sizes(self) -> list[int]:
+        return np.diff(self._index[1]).tolist()
+
     @remembered
     def _index(self) -> tuple[list[int], list[int]]:
         """The rows of each group, and the offsets at which groups start and stop."""
+        if self.shard.group_rows:
+            return self.shard.group_rows, list(accumulate(self.shard.group_bytes, initial=0))
         with blaming(self.path):
-            size = self._checked_size()
-            if self.shard.group_rows:
-                return self.shard.group_rows, list(accumulate(self.shard.group_bytes, initial=0))
-            return self._scan(size)
+            return self._scan(self._checked_size())
 
     def _scan(self, size: int) -> tuple[list[int], list[int]]:
         rows, edges = [], [0]
         while edges[-1] < size:
-            data = self.folder.read(self.shard.file, edges[-1], SPAN_BYTES // 2)
+            data = self.file.read(edges[-1], SPAN_BYTES // 2)
             first = framing.record_size(data[: framing.HEAD_BYTES].to_pybytes())
             if edges[-1] + first > size:
                 raise ValueError("it is truncated.")
@@ -66,10 +75,11 @@ class TFRecordFile(GroupedFile):
             raise ValueError(f"it has {sum(rows)} records, and should have {self.shard.rows}.")
         return rows, edges
 
-    def _read(self, groups: range, names: list[str]) -> pa.Table:
+    def _read(self, groups: range, names: Sequence[str]) -> list[pa.Table]:
         edges = self._index[1]
         start = edges[groups.start]
-        buffer = self.folder.read(self.shard.file, start, edges[groups.stop] - start)
+        buffer = self.file.read(start, edges[groups.stop] - start)
+        self._checked_size()
         for group in groups if self.shard.checksums else ():
             part = buffer[edges[group] - start : edges[group + 1] - start]
             check_crc32c(part, self.shard.checksums[group], f"group {group}")
@@ -77,7 +87,7 @@ class TFRecordFile(GroupedFile):
         if not self.shard.checksums:
             framing.check_records(data, offsets)
         starts, stops = offsets[:-1] + framing.HEAD_BYTES, offsets[1:] - framing.TAIL_BYTES
-        return decode(data, starts, stops, {name: self._nodes[name] for name in names})
+        return [decode(data, starts, stops, {name: self._nodes[name] for name in names})]
 
 
 class ExampleParquetFile(ParquetFile):
@@ -87,7 +97,21 @@ class ExampleParquetFile(ParquetFile):
         super().__init__(folder, shard)
         self._nodes = node["featuresDict"]["features"]
 
-    def _read(self, groups: range, names: list[str]) -> pa.Table:
-        records = super()._read(groups, ["data"])["data"].cast(pa.large_binary())
-        data, offsets = wire.uncut(records.combine_chunks())
+    @remembered
+    def schema(self) -> pa.Schema:
+        return decoded_schema(self._nodes)
+
+    def held_sizes(self, names: Collection[str] | None) -> np.ndarray:
+        return super().held_sizes(None)
+
+    def _read(self, groups: range, names: Sequence[str]) -> list[pa.Table]:
+        return [self._examples(table, names) for table in super()._read(groups, ["data"])]
+
+    def _read_part(
+        self, group: int, run: range, names: Sequence[str], scratch: Scratch
+    ) -> pa.Table:
+        return self._examples(super()._read_part(group, run, ["data"], scratch), names)
+
+    def _examples(self, table: pa.Table, names: Sequence[str]) -> pa.Table:
+        data, offsets = wire.uncut(table["data"].cast(pa.large_binary()).combine_chunks())
         return decode(data, offsets[:-1], offsets[1:], {name: self._nodes[name] for name in names})

@@ -6,7 +6,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from feedbook.formats.errors import ShardError
-from feedbook.formats.facts import Shard
 from feedbook.formats.parquet.file import ParquetFile
 from feedbook.formats.parquet.pages import read_vectors
 from feedbook.storage import Folder
@@ -34,7 +33,7 @@ def written(path, column, **options):
 
 
 def read(path, only=None):
-    file = ParquetFile(Folder.at(path, None, None), Shard("f.parquet", 0))
+    file = ParquetFile(Folder.at(path, None, None), "f.parquet")
     schema = pa.schema([file.schema.field(only)]) if only else file.schema
     return file.read(range(len(file.group_rows)), schema)
 

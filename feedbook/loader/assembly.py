@@ -1,0 +1,88 @@
+"""Puts the rows of several steps together, from the runs that hold them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from feedbook.formats.columns import is_list
+from feedbook.loader.arrays import Column, Columns, empty
+from feedbook.loader.copies import Copy
+from feedbook.loader.held import Held
+from feedbook.loader.source import Source
+
+# About what Python spends on an object apart from its content, and on a dict.
+_OBJECT_BYTES, _DICT_BYTES = 64, 192
+
+
+class Steps(NamedTuple):
+    """Each column is an array of steps by rows."""
+
+    columns: Columns
+    bytes: int
+
+
+def assemble(
+    source: Source, template: Columns, shape: tuple[int, int], copies: list[tuple[Held, Copy]]
+) -> Steps:
+    columns, size = {}, 0
+    grid = np.arange(shape[0] * shape[1]).reshape(shape)
+    has_objects = any(like.values.dtype.hasobject for like in template.values())
+    targets = [copy.among(grid) for _, copy in copies] if has_objects else []
+    for name, like in template.items():
+        values = empty((*shape, *like.values.shape[1:]), like.values.dtype)
+        if like.values.dtype.hasobject:
+            size += _fill_objects(values, source, name, copies, targets)
+            columns[name] = Column(values)
+        else:
+            columns[name] = _fill_numbers(values, name, copies)
+        size += values.nbytes
+    return Steps(columns, size)
+
+
+def _fill_numbers(values: np.ndarray, name: str, copies: list[tuple[Held, Copy]]) -> Column:
+    nulls = None
+    for held, copy in copies:
+        column = held.numbers[name]
+        copy.apply(column.values, values)
+        if column.nulls is not None:
+            nulls = np.zeros(values.shape, bool) if nulls is None else nulls
+            copy.apply(column.nulls, nulls)
+    return Column(values, nulls)
+
+
+def _fill_objects(
+    values: np.ndarray,
+    source: Source,
+    name: str,
+    copies: list[tuple[Held, Copy]],
+    targets: list[np.ndarray],
+) -> int:
+    """Returns about the bytes that the objects take."""
+    picked: dict[bool, list[tuple[pa.Array, np.ndarray]]] = {}
+    for (held, copy), places in zip(copies, targets, strict=True):
+        for part in held.others[name]:
+            array, which = part.pick(copy.rows)
+            picked.setdefault(part.has_inner_nulls, []).append((array, places[which]))
+    rows, size = values.reshape(-1, *values.shape[2:]) if values.size else values, 0
+    for as_lists, found in picked.items():
+        array = pa.concat_arrays([source.conform(array, name) for array, _ in found])
+        if values.size:
+            column = Column.of(array, as_lists)
+            rows[np.concatenate([places for _, places in found])] = column.values
+        size += array.nbytes + _overhead(array, as_lists)
+    return size
+
+
+def _overhead(array: pa.Array, as_lists: bool) -> int:
+    kind = array.type
+    if pa.types.is_struct(kind):
+        return _DICT_BYTES * len(array) + sum(_overhead(child, True) for child in array.flatten())
+    if pa.types.is_map(kind):
+        return _OBJECT_BYTES * len(array) + _overhead(array.values, True)
+    if not is_list(kind):
+        return _OBJECT_BYTES * len(array)
+    stays_numbers = not as_lists and pa.types.is_primitive(kind.value_type)
+    return 2 * _OBJECT_BYTES * len(array) + (
+        0 if stays_numbers else _overhead(array.values, as_lists)
+    )

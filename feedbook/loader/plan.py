@@ -1,0 +1,108 @@
+"""A source together with its mixing, as a new loader has them or as a stored state needs them."""
+
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from feedbook.loader.mixing import Mixing, choose_mixing, warn_of_few_lanes, whole_groups
+from feedbook.loader.source import Request, Source, open_as_released, open_source
+from feedbook.storage import Folder
+from feedbook.values import whole_number
+
+_NO_DELTA = -1
+
+
+class Plan:
+    """``runs`` are the source's groups, or their pieces. ``pieces`` counts those of each group."""
+
+    def __init__(self, request: Request, source: Source, mixing: Mixing, buffer_bytes: int) -> None:
+        self._request, self.source, self.mixing = request, source, mixing
+        self.buffer_bytes = buffer_bytes
+        self.runs, self.rows = source.groups, int(source.groups.rows.sum())
+        self.pieces: np.ndarray | None = None
+        if mixing.piece_bytes:
+            self.runs, self.pieces = source.groups.cut(mixing.piece_bytes)
+        self.settings = self._settings()
+
+    @classmethod
+    def open(cls, request: Request, buffer_bytes: int) -> "Plan":
+        source = open_source(request)
+        if not len(source.groups):
+            where = request.place.shown() if isinstance(request.place, Folder) else "the files"
+            raise ValueError(f"There are no rows to load in {request.split or where!r}.")
+        mixing = choose_mixing(source.groups, buffer_bytes, source.is_shuffled)
+        return cls(request, source, mixing, buffer_bytes)
+
+    def for_state(self, state: Mapping[str, Any]) -> "Plan":
+        """The plan that the state was saved under, if these arguments could have led to it."""
+        source = self._source_for(state)
+        nominal = whole_groups(source.groups, self.buffer_bytes)
+        if state["format_version"] == 1:
+            mixing = nominal if nominal.lanes else self.mixing
+            if mixing != self.mixing and state["lanes"] == mixing.lanes:
+                advice = "The state continues its own order. A new run would mix better."
+                warn_of_few_lanes(mixing.lanes, advice)
+        elif state["buffer_bytes"] == self.buffer_bytes:  # Other columns may have led to another.
+            piece_bytes = whole_number("piece_bytes", state["piece_bytes"], 0)
+            mixing = Mixing(whole_number("lanes", state["lanes"]), piece_bytes)
+        else:
+            mixing = choose_mixing(source.groups, self.buffer_bytes, source.is_shuffled)
+        if source is self.source and mixing == self.mixing:
+            return self
+        return Plan(self._request, source, mixing, self.buffer_bytes)
+
+    def expected_of(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        """What the state must agree with. Without pieces, it must not have had any."""
+        expected = {"piece_bytes": 0} | self.settings
+        expected.pop("buffer_bytes", None)
+        if state["format_version"] == 1 and self.mixing.piece_bytes:
+            expected["lanes"] = 0  # No whole group fits.
+        return expected
+
+    def hint_for(self, state: Mapping[str, Any]) -> str:
+        if self.source.leaves_out_files and state["data"] != self.source.data_fingerprint:
+            return ' If it was saved over all the splits together, pass split="all" to continue it.'
+        return ""
+
+    def _source_for(self, state: Mapping[str, Any]) -> Source:
+        source, request = self.source, self._request
+        version = state.get("delta_version", _NO_DELTA)
+        if source.delta_version not in (None, version) and version != _NO_DELTA:
+            return open_source(request, whole_number("delta_version", version, 0))
+        is_all = request.split in (None, "all") and not source.leaves_out_files
+        differs = state["data"] != source.data_fingerprint
+        if (
+            differs
+            and is_all
+            and state["format_version"] == 1
+            and isinstance(request.place, Folder)
+        ):
+            with suppress(ValueError):
+                released = open_as_released(request)
+                if released.data_fingerprint == state["data"]:
+                    warnings.warn(
+                        "The state continues with the files that it was saved over: those with a "
+                        "Parquet suffix, deleted or not. A new run would load other rows.",
+                        stacklevel=2,
+                    )
+                    return released
+        return source
+
+    def _settings(self) -> dict[str, Any]:
+        source = self.source
+        settings = {
+            "data": source.data_fingerprint,
+            "split": source.split_fingerprint,
+            "lanes": self.mixing.lanes,
+        }
+        is_nominal = self.mixing == whole_groups(source.groups, self.buffer_bytes)
+        if is_nominal and source.delta_version is None:
+            return settings
+        return settings | {
+            "piece_bytes": self.mixing.piece_bytes,
+            "buffer_bytes": self.buffer_bytes,
+            "delta_version": _NO_DELTA if source.delta_version is None else source.delta_version,
+        }

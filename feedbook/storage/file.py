@@ -1,0 +1,55 @@
+"""One file that is read many times, and must stay the same file meanwhile."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from feedbook.storage.folder import Folder
+from feedbook.storage.stores import Stamp
+
+
+class File:
+    """Keeps the stamp that a listing or the first read gave, and holds later reads to it."""
+
+    __slots__ = ("_stamp", "folder", "name")
+
+    def __init__(self, folder: Folder, name: str, stamp: Stamp | None = None) -> None:
+        self.folder, self.name, self._stamp = folder, name, stamp
+
+    @property
+    def path(self) -> str:
+        return self.folder.shown(self.name)
+
+    @property
+    def size(self) -> int:
+        return self._known_stamp().size
+
+    def read(self, offset: int = 0, length: int | None = None) -> pa.Buffer:
+        """A range, through the folder's cache if it has one. A negative offset is from the end."""
+
+        def fetch() -> pa.Buffer:
+            return self.folder.read(self.name, offset, length, self._check)
+
+        if (cache := self.folder.cache) is None:
+            return fetch()
+        key = (str(self.folder.location), self.name, *self._known_stamp(), offset, length)
+        return cache.get(repr(key), fetch)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Another machine may have its own copy under the same path, with another time.
+        stamp = Stamp(self._stamp.size) if self._stamp and self.folder.is_local else self._stamp
+        return File, (self.folder, self.name, stamp)
+
+    def _known_stamp(self) -> Stamp:
+        if self._stamp is None or (self.folder.is_local and not self._stamp.version):
+            if (stamp := self.folder.stamp(self.name)) is None:
+                raise FileNotFoundError(self.path)
+            self._check(stamp)
+        assert self._stamp is not None
+        return self._stamp
+
+    def _check(self, found: Stamp) -> None:
+        if self._stamp and self._stamp.contradicts(found):
+            raise ValueError("it was replaced or changed after it was opened.")
+        if not (self._stamp and self._stamp.version):
+            self._stamp = found

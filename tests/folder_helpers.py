@@ -1,0 +1,42 @@
+"""Writes plain Parquet, and reads it back through the loader."""
+
+import subprocess
+import sys
+import textwrap
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from feedbook import Loader
+
+
+def write(path, options=None, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path, **options or {})
+
+
+def load(path, split=None, **options):
+    return Loader(path, split, **{"global_batch_size": 8, "seed": 0} | options)
+
+
+def column(loader, name="id"):
+    """A column's values, in the order of the ids."""
+    pairs = (zip(batch["id"].tolist(), batch[name].tolist(), strict=True) for batch in loader)
+    return [
+        value
+        for _, value in sorted((one for pair in pairs for one in pair), key=lambda one: one[0])
+    ]
+
+
+def python(script, *arguments):
+    """What a script prints in a new process, where `growth()` is how far its peak memory rose."""
+    start = """
+import sys, feedbook, feedbook.loader, pandas, pyarrow.parquet
+status = lambda name: 1024 * int(open("/proc/self/status").read().split(name)[1].split()[0])
+before = status("VmRSS:")
+growth = lambda: status("VmHWM:") - before
+"""
+    command = [sys.executable, "-c", start + textwrap.dedent(script), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()

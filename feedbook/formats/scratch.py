@@ -20,7 +20,7 @@ class Scratch:
 
     def __init__(self) -> None:
         self._spills: dict[Hashable, _Spill] = {}
-        self._decoding, self._counting = threading.Lock(), threading.Lock()
+        self._decoding, self._counting = threading.RLock(), threading.Lock()
 
     def rows(
         self, unit: Hashable, decode: Callable[[], Iterable[pa.Table]], start: int, stop: int

@@ -1,13 +1,18 @@
 """Turns Arrow columns into NumPy arrays and Torch tensors without changing a value."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from feedbook.formats.columns import conform, is_list, undecorated
+from feedbook.formats.parquet.pages import is_ragged_numbers
+
+_STRIP_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Column:
     @classmethod
     def of(cls, array: pa.Array, as_lists: bool = False) -> "Column":
         """With ``as_lists``, ragged rows are Python lists even if they hold no null."""
+        if not array.null_count and _is_plain_number(array.type):
+            return cls(np.from_dlpack(array))  # to_numpy would import pandas, which is slow.
         array = conform(array, undecorated(array.type))
         if pa.types.is_fixed_size_list(array.type):
             size = array.type.list_size
@@ -34,8 +41,10 @@ class Column:
         if _is_number(array.type) and array.null_count:
             zero = pa.array([0], pa.int8()).cast(array.type)[0]
             return cls(array.fill_null(zero).to_numpy(zero_copy_only=False), _nulls(array))
-        if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
-            return cls(np.from_dlpack(array))  # to_numpy would import pandas, which is slow.
+        if _is_plain_number(array.type):
+            return cls(np.from_dlpack(array))
+        if not as_lists and _is_ragged_numbers(array):
+            return cls(_ragged_rows(array))
         if array.type.num_fields and (as_lists or not is_whole_list(array)):
             return cls(np.fromiter(array.to_pylist(), object, len(array)))
         return cls(array.to_numpy(zero_copy_only=False))
@@ -44,6 +53,9 @@ class Column:
         values = empty((len(rows), *self.values.shape[1:]), self.values.dtype)
         self.values.take(rows, axis=0, out=values, mode="clip")  # Other modes copy twice.
         return Column(values, None if self.nulls is None else self.nulls[rows])
+
+    def by_step(self) -> Iterable[np.ndarray]:
+        return self.values if self.nulls is None else map(self.at, range(len(self.values)))
 
     def at(self, step: int) -> np.ndarray:
         """Numbers among which there is a null become objects, so that it can be None."""
@@ -58,16 +70,70 @@ Columns = dict[str, Column]
 
 
 def to_columns(table: pa.Table) -> Columns:
-    def whole(chunks: pa.ChunkedArray) -> pa.Array:
-        return chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
 
     return {name: Column.of(whole(table[name])) for name in table.column_names}
 
 
-def as_indices(rows: np.ndarray) -> pa.Array:
+def whole(chunks: pa.ChunkedArray) -> pa.Array:
+    return chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+
+
+def take(array: pa.Array, rows: np.ndarray) -> pa.Array:
+    """Arrow takes a list's numbers one by one. As the bytes of a string, it copies them at once."""
+    if not _is_ragged_numbers(array):
+        return array.take(_as_arrow(rows))
+    offsets, numbers = _offsets_and_numbers(array)
+    buffers = [None, pa.py_buffer(offsets * numbers.itemsize), pa.py_buffer(numbers)]
+    taken = pa.Array.from_buffers(pa.large_binary(), len(array), buffers).take(_as_arrow(rows))
+    _, ends, data = taken.buffers()
+    offsets = np.frombuffer(ends, np.int64, len(rows) + 1) // numbers.itemsize
+    values = pa.Array.from_buffers(array.type.value_type, int(offsets[-1]), [None, data])
+    buffers = [None, pa.py_buffer(offsets.astype(f"i{array.offsets.type.byte_width}"))]
+    return pa.Array.from_buffers(array.type, len(rows), buffers, children=[values])
+
+
+def side_by_side(columns: list[Column]) -> Column:
+    values = np.stack([column.values for column in columns])
+    if all(column.nulls is None for column in columns):
+        return Column(transposed(values))
+    none = np.zeros(values.shape[1], bool)
+    nulls = np.stack([none if column.nulls is None else column.nulls for column in columns])
+    return Column(transposed(values), transposed(nulls))
+
+
+def transposed(matrix: np.ndarray) -> np.ndarray:
+    """A copy, made in strips that fit the processor's cache."""
+    result = empty(matrix.shape[::-1], matrix.dtype)
+    for start in range(0, len(matrix), _STRIP_ROWS):
+        result[:, start : start + _STRIP_ROWS] = matrix[start : start + _STRIP_ROWS].T
+    return result
+
+
+def _as_arrow(rows: np.ndarray) -> pa.Array:
     """``pyarrow.array`` would import pandas, which is slow."""
     buffer = pa.py_buffer(np.ascontiguousarray(rows, np.int64))
     return pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer])
+
+
+def _is_ragged_numbers(array: pa.Array) -> bool:
+    if not (is_ragged_numbers(array.type) and len(array)):
+        return False
+    return not (array.null_count or array.values.null_count) and len(array.values) > 0
+
+
+def _offsets_and_numbers(lists: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    return np.from_dlpack(lists.offsets).astype(np.int64), np.from_dlpack(lists.values)
+
+
+def _ragged_rows(lists: pa.Array) -> np.ndarray:
+    """An array for each row, all views of one. ``lists`` must be a copy that nothing else uses."""
+    offsets, values = np.from_dlpack(lists.offsets).tolist(), lists.values
+    dtype = np.dtype(values.type.to_pandas_dtype())
+    numbers = np.frombuffer(values.buffers()[1], dtype, len(values), values.offset * dtype.itemsize)
+    numbers = np.require(numbers, requirements="W")
+    return np.fromiter(
+        (numbers[start:stop] for start, stop in pairwise(offsets)), object, len(lists)
+    )
 
 
 def to_tensors(batch: Any, template: Columns, device: Any) -> Any:
@@ -104,7 +170,11 @@ def _nulls(array: pa.Array) -> np.ndarray:
 
 
 def _is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.bool_()
+    return _is_plain_number(kind) or kind == pa.bool_()
+
+
+def _is_plain_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
 def is_whole_list(array: pa.Array) -> bool:

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from feedbook.formats.columns import is_list
-from feedbook.loader.arrays import Column, Columns, empty
+from feedbook.loader.arrays import Column, Columns, empty, transposed
+from feedbook.loader.columns import Kinds
 from feedbook.loader.copies import Copy
 from feedbook.loader.held import Held
 from feedbook.loader.source import Source
@@ -15,35 +16,44 @@ from feedbook.loader.source import Source
 _OBJECT_BYTES, _DICT_BYTES = 64, 192
 
 
-class Steps(NamedTuple):
-    """Each column is an array of steps by rows."""
+Batch = dict[str, np.ndarray]
 
-    columns: Columns
+
+class Steps(NamedTuple):
+    batches: list[Batch]
     bytes: int
 
 
 def assemble(
-    source: Source, template: Columns, shape: tuple[int, int], copies: list[tuple[Held, Copy]]
+    source: Source, kinds: Kinds, shape: tuple[int, int], copies: list[tuple[Held, Copy]]
 ) -> Steps:
+    """``shape`` is the number of steps, and of the rows in each."""
     columns, size = {}, 0
+    for key, like in kinds.arrays.items():
+        column = _fill_numbers(empty((*shape, *like.shape[1:]), like.dtype), key, copies)
+        columns |= {key: column} if isinstance(key, str) else _apart(column, kinds.blocks[key])
+        size += column.values.nbytes
     grid = np.arange(shape[0] * shape[1]).reshape(shape)
-    has_objects = any(like.values.dtype.hasobject for like in template.values())
-    targets = [copy.among(grid) for _, copy in copies] if has_objects else []
-    for name, like in template.items():
-        values = empty((*shape, *like.values.shape[1:]), like.values.dtype)
-        if like.values.dtype.hasobject:
-            size += _fill_objects(values, source, name, copies, targets)
-            columns[name] = Column(values)
-        else:
-            columns[name] = _fill_numbers(values, name, copies)
-        size += values.nbytes
-    return Steps(columns, size)
+    targets = [copy.among(grid) for _, copy in copies] if kinds.objects else []
+    for name in kinds.objects:
+        values = np.empty((*shape, *kinds.template[name].values.shape[1:]), object)
+        size += _fill_objects(values, source, name, copies, targets) + values.nbytes
+        columns[name] = Column(values)
+    by_step = zip(*(columns[name].by_step() for name in kinds.template), strict=True)
+    return Steps([dict(zip(kinds.template, arrays, strict=True)) for arrays in by_step], size)
 
 
-def _fill_numbers(values: np.ndarray, name: str, copies: list[tuple[Held, Copy]]) -> Column:
+def _apart(block: Column, names: list[str]) -> Columns:
+    shape = (len(names), *block.values.shape[:2])
+    values = transposed(block.values.reshape(-1, len(names))).reshape(shape)
+    nulls = [None] * len(names) if block.nulls is None else block.nulls.transpose(2, 0, 1)
+    return dict(zip(names, map(Column, values, nulls), strict=True))
+
+
+def _fill_numbers(values: np.ndarray, key: str | int, copies: list[tuple[Held, Copy]]) -> Column:
     nulls = None
     for held, copy in copies:
-        column = held.numbers[name]
+        column = held.numbers[key]
         copy.apply(column.values, values)
         if column.nulls is not None:
             nulls = np.zeros(values.shape, bool) if nulls is None else nulls
@@ -61,7 +71,7 @@ def _fill_objects(
     """Returns about the bytes that the objects take."""
     picked: dict[bool, list[tuple[pa.Array, np.ndarray]]] = {}
     for (held, copy), places in zip(copies, targets, strict=True):
-        for part in held.others[name]:
+        for part in held.objects[name]:
             array, which = part.pick(copy.rows)
             picked.setdefault(part.has_inner_nulls, []).append((array, places[which]))
     rows, size = values.reshape(-1, *values.shape[2:]) if values.size else values, 0

@@ -14,7 +14,8 @@ from feedbook.formats.columns import is_list
 from feedbook.formats.errors import blaming
 from feedbook.formats.interface import DataFile
 from feedbook.formats.scratch import Scratch
-from feedbook.loader.arrays import Column, Columns, as_indices, empty, is_whole_list
+from feedbook.loader.arrays import Column, empty, is_whole_list, side_by_side, take, whole
+from feedbook.loader.columns import Kinds
 from feedbook.loader.source import Source
 
 
@@ -31,79 +32,69 @@ class Part(NamedTuple):
             return self.array[places], slice(None)
         wanted = np.arange(places.start, places.stop) if isinstance(places, slice) else places
         if self.places is None:
-            return self.array.take(as_indices(wanted)), slice(None)
+            return take(self.array, wanted), slice(None)
         found = np.searchsorted(self.places, wanted).clip(max=len(self.places) - 1)
         is_here = self.places[found] == wanted
-        return self.array.take(as_indices(found[is_here])), is_here
+        return take(self.array, found[is_here]), is_here
 
 
 class Held(NamedTuple):
-    numbers: Columns
-    others: dict[str, list[Part]]
+    numbers: dict[str | int, Column]  # By the keys of `Kinds.arrays`.
+    objects: dict[str, list[Part]]
 
 
 class Loading:
     """Reads runs for one pass over a source."""
 
-    def __init__(self, source: Source, template: Columns, read_bytes: int) -> None:
-        self._source, self._template, self._read_bytes = source, template, read_bytes
+    def __init__(self, source: Source, kinds: Kinds, read_bytes: int) -> None:
+        self._source, self._kinds, self._read_bytes = source, kinds, read_bytes
         self._scratch = Scratch()
 
     def load(self, file: DataFile, start: int, size: int, shuffled: np.ndarray) -> Held:
         """The rows are shuffled now, while they are still in the processor's cache."""
-        held, places = Held({}, {}), None
-        for first, name, array in self._read(file, start, len(shuffled), size):
+        rows, names = len(shuffled), self._source.schema.names
+        if size <= 2 * self._read_bytes:
+            table = file.read_rows(start, start + rows, names, self._scratch)
             with blaming(file.path):
-                if len(array) == len(shuffled):
-                    self._hold_whole(held, name, array, shuffled)
-                    continue
-                if places is None:
-                    places = np.empty(len(shuffled), np.min_scalar_type(len(shuffled)))
-                    places[shuffled] = np.arange(len(shuffled))
-                self._hold_part(held, name, array, places[first : first + len(array)], len(places))
+                numbers = {key: column.take(shuffled) for key, column in self._numbers(table)}
+                objects = {n: self._parts(n, table[n], shuffled) for n in self._kinds.objects}
+            return Held(numbers, objects)
+        # Reading makes copies, so a run that is a large share of the buffer is read in parts.
+        held, places = Held({}, {name: [] for name in self._kinds.objects}), _inverse(shuffled)
+        step = max(1, rows * self._read_bytes // size)
+        for skip in range(0, rows, step):
+            stop = min(rows, skip + step)
+            table = file.read_rows(start + skip, start + stop, names, self._scratch)
+            with blaming(file.path):
+                for key, column in self._numbers(table):
+                    held.numbers[key] = _placed(
+                        column, places[skip:stop], held.numbers.get(key), rows
+                    )
+                for name, parts in held.objects.items():
+                    parts += self._scattered(name, table[name], places[skip:stop])
         return held
 
-    def _read(
-        self, file: DataFile, start: int, rows: int, size: int
-    ) -> Iterator[tuple[int, str, pa.Array]]:
-        """A run that is a large share of the buffer is read in parts, as reading makes copies."""
-        step = rows if size <= 2 * self._read_bytes else max(1, rows * self._read_bytes // size)
-        for skip in range(0, rows, step):
-            stop = start + min(rows, skip + step)
-            table = file.read_rows(start + skip, stop, self._source.schema.names, self._scratch)
-            for name, column in zip(table.column_names, table.columns, strict=True):
-                first, is_small = skip, column.nbytes <= 2 * self._read_bytes
-                chunks = (
-                    [column.combine_chunks()]
-                    if is_small and column.num_chunks > 1
-                    else column.chunks
-                )
-                for array in filter(len, chunks):
-                    yield first, name, array
-                    first += len(array)
+    def _numbers(self, table: pa.Table) -> Iterator[tuple[str | int, Column]]:
+        def column(name: str) -> Column:
+            return Column.of(self._source.conform(whole(table[name]), name))
 
-    def _hold_whole(self, held: Held, name: str, array: pa.Array, shuffled: np.ndarray) -> None:
-        if self._template[name].values.dtype.hasobject:
-            held.others[name] = [self._part(name, array, shuffled, None)]
-        else:
-            held.numbers[name] = Column.of(self._source.conform(array, name)).take(shuffled)
+        for name in self._kinds.numbers:
+            yield name, column(name)
+        for number, names in enumerate(self._kinds.blocks):
+            yield number, side_by_side([column(name) for name in names])
 
-    def _hold_part(
-        self, held: Held, name: str, array: pa.Array, places: np.ndarray, rows: int
-    ) -> None:
-        like = self._template[name].values
-        if like.dtype.hasobject:
-            rising = np.argsort(places)
-            held.others.setdefault(name, []).append(self._part(name, array, rising, places[rising]))
-            return
-        part = Column.of(self._source.conform(array, name))
-        whole = held.numbers.get(name) or Column(empty((rows, *like.shape[1:]), like.dtype))
-        whole.values[places] = part.values
-        if part.nulls is not None:
-            nulls = np.zeros(whole.values.shape, bool) if whole.nulls is None else whole.nulls
-            nulls[places] = part.nulls
-            whole = Column(whole.values, nulls)
-        held.numbers[name] = whole
+    def _parts(self, name: str, column: pa.ChunkedArray, shuffled: np.ndarray) -> list[Part]:
+        if column.num_chunks == 1 or "dictionary" not in str(column.type):
+            return [self._part(name, whole(column), shuffled, None)]
+        return self._scattered(name, column, _inverse(shuffled))
+
+    def _scattered(self, name: str, column: pa.ChunkedArray, places: np.ndarray) -> list[Part]:
+        parts = []
+        for array in filter(len, column.chunks):
+            own, places = places[: len(array)], places[len(array) :]
+            rising = np.argsort(own)
+            parts.append(self._part(name, array, rising, own[rising]))
+        return parts
 
     def _part(
         self, name: str, array: pa.Array, rows: np.ndarray, places: np.ndarray | None
@@ -111,4 +102,20 @@ class Loading:
         if "dictionary" not in str(array.type):
             array = self._source.conform(array, name)
         has_inner_nulls = is_list(array.type) and not is_whole_list(array)
-        return Part(array.take(as_indices(rows)), places, has_inner_nulls)
+        return Part(take(array, rows), places, has_inner_nulls)
+
+
+def _inverse(shuffled: np.ndarray) -> np.ndarray:
+    places = np.empty(len(shuffled), np.min_scalar_type(len(shuffled)))
+    places[shuffled] = np.arange(len(shuffled))
+    return places
+
+
+def _placed(part: Column, places: np.ndarray, so_far: Column | None, rows: int) -> Column:
+    column = so_far or Column(empty((rows, *part.values.shape[1:]), part.values.dtype))
+    column.values[places] = part.values
+    if part.nulls is None:
+        return column
+    nulls = np.zeros(column.values.shape, bool) if column.nulls is None else column.nulls
+    nulls[places] = part.nulls
+    return Column(column.values, nulls)

@@ -12,8 +12,9 @@ import numpy as np
 from feedbook.formats.finding import Paths, place_of
 from feedbook.loader import order, state
 from feedbook.loader.arrays import to_tensors
+from feedbook.loader.columns import template_of
 from feedbook.loader.plan import Plan
-from feedbook.loader.prefetch import Batch, stream_batches, template_of
+from feedbook.loader.prefetch import Batch, stream_batches
 from feedbook.loader.ranks import find_rank
 from feedbook.loader.source import Request, Shapes
 from feedbook.shards.stored import Stored

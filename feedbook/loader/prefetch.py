@@ -7,10 +7,9 @@ from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from feedbook.loader.arrays import Columns, to_columns
-from feedbook.loader.assembly import assemble
+from feedbook.loader.assembly import Batch, assemble
+from feedbook.loader.columns import Kinds
 from feedbook.loader.copies import plan_copies
 from feedbook.loader.held import Held, Loading
 from feedbook.loader.order import EpochOrder
@@ -21,11 +20,6 @@ _CHUNK_STEPS = 64
 _CHUNKS_AHEAD = 2
 _SHARE_OF_BUFFER = 16  # A chunk, or what one thread is decoding, takes this part of it at most.
 _REMOTE_READERS = 32
-Batch = dict[str, np.ndarray]
-
-
-def template_of(schema: pa.Schema) -> Columns:
-    return to_columns(pa.table([pa.nulls(0, field.type) for field in schema], schema.names))
 
 
 def stream_batches(
@@ -89,8 +83,8 @@ class _Chunks:
         assembler: ThreadPoolExecutor,
     ) -> None:
         self._plan, self._order, self._readers, self._assembler = plan, order, readers, assembler
-        self._template = template_of(plan.source.schema)
-        self._loading = Loading(plan.source, self._template, _read_bytes(plan))
+        self._kinds = Kinds.of(plan.source.schema)
+        self._loading = Loading(plan.source, self._kinds, _read_bytes(plan))
         self._held: dict[int, Future[Held]] = {}
         self._step_bytes = 0  # As measured on the latest chunk.
 
@@ -139,6 +133,6 @@ class _Chunks:
         self, needed: dict[int, Future[Held]], slots: np.ndarray, places: np.ndarray
     ) -> list[Batch]:
         copies = [(needed[copy.slot].result(), copy) for copy in plan_copies(slots, places)]
-        joined, size = assemble(self._plan.source, self._template, slots.shape, copies)
+        batches, size = assemble(self._plan.source, self._kinds, slots.shape, copies)
         self._step_bytes = size // len(slots)
-        return [{name: column.at(n) for name, column in joined.items()} for n in range(len(slots))]
+        return batches

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from feedbook.formats.fetched import Fetched
 from feedbook.formats.parquet import levels, pages, spec
+from feedbook.formats.parquet.flat import joined
 from feedbook.formats.parquet.footer import Footer
 from feedbook.formats.parquet.headers import content_of, pages_of, repeats_values
 from feedbook.formats.parquet.layout import Layout, has_extension, open_reader
@@ -26,6 +27,8 @@ from feedbook.storage import File
 
 _NO_PAGES = spec.column_chunk(0, spec.UNCOMPRESSED, 0, len(spec.MAGIC), 0)
 _STREAM_BYTES = 2**22
+_USUAL_PAGE_BYTES = 2**20
+_RUNS_A_STRIPE = 5  # Or up to twice as many, as a stripe's rows are a power of two.
 _OFFSET_INDEX = (ColumnChunk.offset_index_offset, ColumnChunk.offset_index_length)
 
 
@@ -67,6 +70,27 @@ class LargeGroup:
         self._group = metadata.row_group(place)
 
     def read(self, run: range, names: Sequence[str]) -> pa.Table:
+        """With many columns, a run is a small part of each page. Several are then read at once."""
+        leaves = [leaf for name in names for leaf in self._layout.leaves_of[name]]
+        sizes = [self._group.column(leaf).total_uncompressed_size for leaf in leaves]
+        at_least = sum(min(size, _USUAL_PAGE_BYTES) for size in sizes)
+        if at_least < max(HEAVY_BYTES, 3 * sum(sizes) * len(run) / self._group.num_rows):
+            return self._read(run, names)
+        length, tables = 2 ** (_RUNS_A_STRIPE * len(run)).bit_length(), []
+
+        def decode(stripe: range) -> Iterator[pa.Table]:
+            return map(pa.table, self._read(stripe, names).to_batches(len(run)))
+
+        for first in range(run.start // length * length, run.stop, length):
+            stripe = range(first, min(first + length, self._group.num_rows))
+            unit = self._indexes, stripe, self._int96_unit, *names
+            within = max(0, run.start - first), min(len(stripe), run.stop - first)
+            tables.append(self._scratch.rows(unit, partial(decode, stripe), *within))
+        if any(table.schema != tables[0].schema for table in tables):  # A dictionary in only one.
+            return self._read(run, names)
+        return pa.concat_tables(tables)
+
+    def _read(self, run: range, names: Sequence[str]) -> pa.Table:
         columns, arrays, streams = {}, {}, {}
         for name in names:
             try:
@@ -188,14 +212,11 @@ class LargeGroup:
     def _vectors(
         self, leaf: int, first: Page, stored: list[pa.Buffer], run: range
     ) -> pa.Array | None:
-        if not (size := self._index(leaf).row_values):
+        kind = self._layout.vector_types.get(leaf)
+        if kind is None or (pages.is_vector(kind) and not self._index(leaf).row_values):
             return None
-        kind = self._type(leaf)
-        values = pages.read_values(stored, self._group.column(leaf), pages.number_type(kind))
-        if values is None:
-            return None
-        skip = first.carried + (run.start - first.first_row) * size
-        return pages.as_vectors(values.slice(skip, len(run) * size), kind)
+        rows = pages.read_lists(stored, self._group.column(leaf), kind, first.carried)
+        return None if rows is None else rows.slice(run.start - first.first_row, len(run))
 
     def _from_row_start(
         self, leaf: int, covering: list[Page], stored: list[pa.Buffer], run: range
@@ -212,7 +233,7 @@ class LargeGroup:
                 header, content_of(header, body, index.codec), index.level_bits
             )
             stored, skip = [*dictionary, page, data[first.size :]], skip + 1
-        return _Stream(stored[0] if len(stored) == 1 else _joined(stored), skip)
+        return _Stream(stored[0] if len(stored) == 1 else joined(stored), skip)
 
     def _made_up_file(
         self, streams: dict[int, _Stream], as_dictionaries: list[int], rows: int
@@ -227,19 +248,11 @@ class LargeGroup:
         group = spec.row_group(chunks, rows + max(stream.skip for stream in streams.values()))
 
         def up_to_part_end(start: int, length: int) -> pa.Buffer:
-            return _joined([parts[start], bytes(length - len(parts[start]))])
+            return joined([parts[start], bytes(length - len(parts[start]))])
 
         source = Fetched(parts, offset, up_to_part_end)
         metadata = self._indexes.frame.around(1, encode(group))
         return open_reader(source, metadata, self._int96_unit, read_dictionary=as_dictionaries)
-
-
-def _joined(parts: Sequence[pa.Buffer | bytes]) -> pa.Buffer:
-    joined = pa.allocate_buffer(sum(map(len, parts)))
-    writer = pa.FixedSizeBufferWriter(joined)
-    for part in parts:
-        writer.write(part)
-    return joined
 
 
 def _sliced(batches: Iterator[pa.RecordBatch], skip: int, rows: int) -> Iterator[pa.Array]:

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from feedbook.formats.parquet.pages import is_vector
+from feedbook.formats.parquet.pages import is_ragged_numbers, is_vector
 from feedbook.formats.tensors import with_arrow_tensors
 
 _OFFSET_BYTES = 4
@@ -41,7 +41,7 @@ class Layout:
         self.vector_types = {
             self.leaves_of[field.name].start: field.type
             for field in self.stored_schema
-            if is_vector(field.type)
+            if is_vector(field.type) or is_ragged_numbers(field.type)
         }
         self.ray_tensor_columns = {
             stored.name

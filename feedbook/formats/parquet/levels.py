@@ -7,6 +7,7 @@ each either one level that repeats, or several packed in bits.
 import numpy as np
 import pyarrow as pa
 
+from feedbook.formats.parquet.flat import decode_bits
 from feedbook.formats.parquet.headers import Content, Header
 from feedbook.formats.parquet.spec import DataPageHeaderV2, PageHeader, PageType
 from feedbook.formats.parquet.thrift import encode, read_varint, varint
@@ -14,6 +15,8 @@ from feedbook.formats.parquet.thrift import encode, read_varint, varint
 
 def count_rows(repetitions: pa.Buffer, values: int, width: int) -> int:
     """How many rows start among the first ``values`` levels, each of ``width`` bits."""
+    if width == 1:  # By far the most usual, and pyarrow can decode it.
+        return decode_bits([(values, repetitions)]).false_count
     data, at = repetitions.to_pybytes(), 0
     rows, packed, packed_levels = 0, [], 0
     while values > 0:

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,33 @@ def measure(
             sys.exit(f"{name} gave a wrong answer: {str(found)[:500]}, not {str(expected)[:500]}")
         del result
     report(name, spans, rows, notes())
+
+
+def measure_fastest(
+    name: str,
+    batches: Callable[..., Iterable[Any]],
+    settings: list[dict[str, Any]],
+    checksum: Callable[[Iterable[Any]], Any],
+    expected: Any,
+    rows: int,
+    consume: Callable[[Iterable[Any]], Any] | None = None,
+    notes: Callable[[], dict[str, Any]] = dict,
+) -> None:
+    """A first epoch warms up and checks every value. One for each setting then picks the best."""
+    consume = consume or tally
+
+    def seconds(setting: dict[str, Any]) -> float:
+        began = time.perf_counter()
+        consume(batches(**setting))
+        print(f"{name} with {setting}: {(taken := time.perf_counter() - began):.2f} s", flush=True)
+        return taken
+
+    if not agrees(found := checksum(batches(**settings[0])), expected):
+        sys.exit(f"{name} gave wrong values: {found}, not {expected}")
+    best = min(settings, key=seconds) if len(settings) > 1 else settings[0]
+    chosen = {"setting": ", ".join(f"{key}={value}" for key, value in best.items())}
+    run = lambda: consume(batches(**best))  # noqa: E731
+    measure(name, run, tally_of_range(rows), rows, notes=lambda: notes() | chosen)
 
 
 def report(name: str, spans: list[list[float]], rows: int, notes: dict[str, Any]) -> None:

@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import data
+import numpy as np
 import psutil
+import pyarrow as pa
 import ray
 import tensorflow as tf
 import tensorflow_datasets as tfds
@@ -76,6 +78,24 @@ def read_with_tf_data() -> tuple[int, int]:
     return tally(parsing.prefetch(2))
 
 
+def through_ray_alone() -> tuple[int, int]:
+    """As many bytes as `read` gives, in as many blocks, but with nothing to read or decode."""
+    size, blocks = ours.manifest.splits["train"].bytes // rows, 4
+
+    def block(batch: Any) -> Any:
+        ids = np.array_split(np.arange(rows), blocks)[batch["id"][0]]
+        buffers = [None, pa.allocate_buffer(size * len(ids))]
+        return pa.table(
+            {"id": ids, "image": pa.Array.from_buffers(pa.binary(size), len(ids), buffers)}
+        )
+
+    return tally(
+        blocks_of(
+            ray.data.range(blocks, override_num_blocks=blocks).map_batches(block, batch_size=None)
+        )
+    )
+
+
 def driver_growth() -> dict[str, int]:
     return {"driver_growth_mb": round(max(growths) / 1e6)}
 
@@ -115,6 +135,8 @@ with data.scratch() as root:
         rows,
         notes=lambda: {"tensorflow": tf.__version__},
     )
+    if is_images:
+        measure("read: Ray alone, from memory", through_ray_alone, expected, rows)
     if with_slow_peers:
         ray.data.range(8, override_num_blocks=8).map(
             lambda row: __import__("tensorflow") and row

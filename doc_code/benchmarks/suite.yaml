@@ -147,6 +147,17 @@
       "${PEERS_PYTHON:?}" loader_speed.py {{data}}
       feedbook feedbook_shards bare_pyarrow ray_data datasets {{more}}
 
+- name: loader.s3
+  run:
+    timeout: 1800
+    script: python slow_s3.py "${PEERS_PYTHON:?}" loader_s3.py 200 1000
+
+- name: loader.groups
+  run: {script: python loader_groups.py}
+
+- name: loader.shards
+  run: {script: python loader_speed.py tokens 500000 feedbook feedbook_shards}
+
 - name: loader.alone
   frequency: ci
   run: {script: python loader_speed.py tokens 500000 feedbook}

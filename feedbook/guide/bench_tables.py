@@ -12,18 +12,18 @@ from sphinx.util.docutils import SphinxDirective
 from feedbook.bench.results import CaseResult, Measurement, Results
 from feedbook.values import format_bytes
 
-RESULTS = "doc_code/benchmarks/results.json"
+RESULTS = "doc_code/benchmarks/results*.json"  # One file for each machine.
 _SINGLE_RUN = "\N{DAGGER}"
 
 
 class _ResultsDirective(SphinxDirective):
     @property
-    def results(self) -> Results:
-        return Results.read(Path(self.env.srcdir).parent / RESULTS)
+    def runs(self) -> list[Results]:
+        return list(map(Results.read, sorted(Path(self.env.srcdir).parent.glob(RESULTS))))
 
     def cases(self) -> list[CaseResult]:
         """The cases that the argument names. A page cannot quote one that is absent or failed."""
-        chosen, cases = [], self.results.cases
+        chosen, cases = [], [case for run in self.runs for case in run.cases]
         for pattern in self.arguments[0].split():
             found = [case for case in cases if fnmatchcase(case.name, pattern)]
             if not found or any(case.status != "passed" for case in found):
@@ -36,12 +36,14 @@ class BenchSetup(_ResultsDirective):
     """When and where the results were measured."""
 
     def run(self) -> list[nodes.Node]:
-        results = self.results
+        return [self._describe(results) for results in self.runs]
+
+    def _describe(self, results: Results) -> nodes.Node:
         machine = "{cores} cores of {cpu} with {memory_gib} GiB".format(**results.hardware)
         versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
         passed = sum(case.status == "passed" for case in results.cases)
         text = f"Measured on {results.date} at scale {results.scale:g}, on {machine} ({versions}). "
-        return [nodes.paragraph(text=f"{text}{passed} of {len(results.cases)} cases passed.")]
+        return nodes.paragraph(text=f"{text}{passed} of {len(results.cases)} cases passed.")
 
 
 class BenchProfile(_ResultsDirective):
@@ -127,6 +129,10 @@ class BenchTable(_ResultsDirective):
             sentences.append(f"Times are the median of {' or '.join(map(str, repeated))} runs.")
         if 1 in runs:
             sentences.append(f"{_SINGLE_RUN} marks a single run.")
+        cpus = {
+            run.hardware["cpu"] for run in self.runs if any(case in run.cases for case in cases)
+        }
+        sentences.append(f"Measured on {escape(' and '.join(sorted(cpus)))}.")
         patterns = " ".join(f"'{p}'" if "*" in p else p for p in self.arguments[0].split())
         sentences.append(f'Repeat it with <code>make bench CASES="{escape(patterns)}"</code>')
         return f"<p>{' '.join(sentences)}</p>"

@@ -51,7 +51,10 @@ class Column:
 
     def take(self, rows: np.ndarray) -> "Column":
         values = empty((len(rows), *self.values.shape[1:]), self.values.dtype)
-        self.values.take(rows, axis=0, out=values, mode="clip")  # Other modes copy twice.
+        source, target = self.values, values
+        if not source.flags.aligned:  # NumPy would copy it all first.
+            source, target = (one.reshape(len(one), -1).view(np.uint8) for one in (source, target))
+        source.take(rows, axis=0, out=target, mode="clip")  # Other modes copy twice.
         return Column(values, None if self.nulls is None else self.nulls[rows])
 
     def by_step(self) -> Iterable[np.ndarray]:

@@ -43,6 +43,17 @@ def plan_copies(slots: np.ndarray, places: np.ndarray) -> Iterator[Copy]:
             left[start:stop] = False
             yield Copy(first_slots[start], rows, slice(start, stop))
     (rest,) = left.nonzero()
-    for slot in np.unique(slots[:, rest]).tolist():
-        step, index = (slots[:, rest] == slot).nonzero()
-        yield Copy(slot, places[step, rest[index]], (step, rest[index]))
+    if not len(rest):
+        return
+    steps_of, columns = (one.ravel() for one in np.meshgrid(np.arange(steps), rest, indexing="ij"))
+    by_slot = np.argsort(slots[steps_of, columns], kind="stable")
+    steps_of, columns = steps_of[by_slot], columns[by_slot]
+    picked_slots, picked = slots[steps_of, columns], places[steps_of, columns]
+    for start, stop in pairwise(
+        [0, *(np.flatnonzero(np.diff(picked_slots)) + 1).tolist(), len(picked)]
+    ):
+        yield Copy(
+            int(picked_slots[start]),
+            picked[start:stop],
+            (steps_of[start:stop], columns[start:stop]),
+        )

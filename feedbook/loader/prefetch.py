@@ -6,11 +6,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
-import numpy as np
-
 from feedbook.loader.assembly import Batch, assemble
 from feedbook.loader.columns import Kinds
-from feedbook.loader.copies import plan_copies
+from feedbook.loader.copies import Copy, plan_copies
 from feedbook.loader.held import Held, Loading
 from feedbook.loader.order import EpochOrder
 from feedbook.loader.plan import Plan
@@ -91,8 +89,8 @@ class _Chunks:
     def submit(self, steps: range) -> Iterator[Future[list[Batch]]]:
         for number, chunk in enumerate(self._cut(steps)):
             slots, places = self._order.locate(chunk)
-            needed = {slot: self._hold(slot) for slot in np.unique(slots).tolist()}
-            batches = self._assembler.submit(self._assemble, needed, slots, places)
+            needed = [(self._hold(copy.slot), copy) for copy in plan_copies(slots, places)]
+            batches = self._assembler.submit(self._assemble, needed, slots.shape)
             yield batches
             if number == 0:
                 batches.result()  # How large the next chunk may be depends on this one.
@@ -130,9 +128,9 @@ class _Chunks:
         return self._loading.load(file, start, size, self._order.row_order(slot))
 
     def _assemble(
-        self, needed: dict[int, Future[Held]], slots: np.ndarray, places: np.ndarray
+        self, needed: list[tuple[Future[Held], Copy]], shape: tuple[int, int]
     ) -> list[Batch]:
-        copies = [(needed[copy.slot].result(), copy) for copy in plan_copies(slots, places)]
-        batches, size = assemble(self._plan.source, self._kinds, slots.shape, copies)
-        self._step_bytes = size // len(slots)
+        copies = [(read.result(), copy) for read, copy in needed]
+        batches, size = assemble(self._plan.source, self._kinds, shape, copies)
+        self._step_bytes = size // len(batches)
         return batches

@@ -15,7 +15,8 @@ from feedbook.formats.files import GroupedFile, spans
 from feedbook.shards.expressions import overlaps
 
 _Piece = tuple[GroupedFile, int, int, float]  # A file, rows to skip and take, and bytes a row.
-_TASK_BYTES = 32 * 2**20
+_TASK_BYTES = 64 * 2**20
+_FEWEST_TASKS = 4  # Ray spends more on each task than reading a few MB takes.
 
 
 def read_pieces(pieces: list[_Piece], schema: pa.Schema) -> Dataset:
@@ -39,8 +40,8 @@ class Shards(Datasource):
     def get_read_tasks(
         self, parallelism: int, per_task_row_limit: int | None = None, data_context: Any = None
     ) -> list[ReadTask]:
-        """About 8 tasks, or as many as hold 32 MB each. So the blocks are the same anywhere."""
-        tasks, task_bytes = [], min(_TASK_BYTES, self.estimate_inmemory_data_size() / 8)
+        """About 4 tasks, or as many as hold 64 MB each. So the blocks are the same anywhere."""
+        tasks, task_bytes = [], min(_TASK_BYTES, self.estimate_inmemory_data_size() / _FEWEST_TASKS)
         for file, skip, take, row_bytes in self._pieces:
             # The row count is left unknown: count() would trust it, and miss a damaged file.
             for first, rows in _task_ranges(

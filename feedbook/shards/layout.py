@@ -4,7 +4,7 @@ import math
 import re
 
 _ROW_OVERHEAD_BYTES = 16
-_GROUP_BYTES = 2 * 2**20
+_GROUP_BYTES = {"parquet": 4 * 2**20, "tfrecord": 2 * 2**20}  # Opening one costs more in Parquet.
 _NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
 SPLIT_NAME = re.compile(r"[\w-]+", re.ASCII)
 VERSION = re.compile(r"(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)", re.ASCII)
@@ -23,9 +23,9 @@ def shard_boundaries(rows: int, shards: int) -> list[int]:
     return [round(rows * index / shards) for index in range(shards + 1)]
 
 
-def rows_per_group(num_bytes: int, rows: int) -> int:
-    """Groups are about 2 MiB. A small split gets smaller ones, so that a loader can mix many."""
-    by_size = _GROUP_BYTES * rows // (num_bytes + _ROW_OVERHEAD_BYTES * rows)
+def rows_per_group(num_bytes: int, rows: int, file_format: str = "tfrecord") -> int:
+    """A small split gets smaller groups, so that a loader can mix many."""
+    by_size = _GROUP_BYTES[file_format] * rows // (num_bytes + _ROW_OVERHEAD_BYTES * rows)
     return max(1, min(by_size, max(256, rows // 128)))
 
 

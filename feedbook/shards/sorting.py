@@ -76,7 +76,7 @@ class SplitSorter:
         )
         stored_bytes = sum(run.value_bytes for run in runs)
         shards = num_shards or layout.shard_count(stored_bytes, rows)
-        group_rows = layout.rows_per_group(stored_bytes, rows)
+        group_rows = layout.rows_per_group(stored_bytes, rows, self.manifest.format)
         bucket_rows = np.sum([run.rows for run in runs], axis=0).tolist()
         writes = []
         for index, (start, stop) in enumerate(pairwise(layout.shard_boundaries(rows, shards))):

@@ -17,7 +17,7 @@ from feedbook.formats.parquet.footer import Footer, byte_range
 from feedbook.formats.parquet.headers import repeats_values
 from feedbook.formats.parquet.large_group import LargeGroup, PageIndexes
 from feedbook.formats.parquet.layout import Layout, open_reader
-from feedbook.formats.parquet.pages import read_vectors
+from feedbook.formats.parquet.pages import aligned, is_vector, read_vectors
 from feedbook.formats.parquet.sizes import Sizes, measure
 from feedbook.formats.parquet.write import write_parquet
 from feedbook.formats.scratch import Scratch
@@ -63,6 +63,14 @@ class ParquetFile(GroupedFile):
     def fingerprint(self) -> list[int]:
         """Without a manifest the footer stands for the file, with each chunk's size and range."""
         return super().fingerprint() if self._checksums else [self._opened.checksum]
+
+    def read(self, groups: range, schema: pa.Schema) -> pa.Table:
+        table = super().read(groups, schema)
+        columns = [
+            aligned(one) if one.type.num_fields or is_vector(one.type) else one
+            for one in table.columns
+        ]
+        return pa.table(columns, schema=schema)
 
     def __getstate__(self) -> dict[str, Any]:
         """A shard's copy reads its footer again, which is cheaper than sending all of them."""

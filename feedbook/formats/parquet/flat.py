@@ -26,7 +26,7 @@ _BOOLEAN = 0  # Its number among the physical types.
 class FlatPage(NamedTuple):
     size: int
     encoding: int
-    values: pa.Buffer | bytes
+    values: pa.Buffer
     is_dictionary: bool = False
 
 
@@ -58,7 +58,7 @@ def decode_flat(pages: Sequence[FlatPage], physical: int) -> pa.Array:
 def decode_bits(levels: Sequence[tuple[int, pa.Buffer]]) -> pa.BooleanArray:
     """Levels of one bit, given for each page with their number. Booleans are stored alike."""
     pages = [
-        FlatPage(count, Encoding.RLE, len(runs).to_bytes(4, "little") + runs.to_pybytes())
+        FlatPage(count, Encoding.RLE, joined([len(runs).to_bytes(4, "little"), runs]))
         for count, runs in levels
     ]
     return decode_flat(pages, _BOOLEAN)

@@ -19,8 +19,8 @@ from feedbook.formats.parquet import spec, thrift
 from feedbook.formats.parquet.spec import ColumnChunk, FileMetaData, RowGroup
 from feedbook.formats.parquet.thrift import Fields
 
-_BLOCK_BYTES = 2**13
-_FEW_GROUPS = 4
+_BLOCK_BYTES = 2**11
+_SHORT_BYTES, _FEW_GROUPS = 2**13, 4  # Such a footer is not worth cutting.
 _PARSED_WHOLE_BYTES = 2**20  # Past this, a footer is cut without being parsed first.
 
 
@@ -43,7 +43,7 @@ class Footer:
             metadata = parse(stored)
             if metadata.serialized_size != len(stored):  # A signature follows an encrypted one.
                 _refuse_encrypted(stored)
-            if len(stored) <= 2 * _BLOCK_BYTES or metadata.num_row_groups <= _FEW_GROUPS:
+            if len(stored) <= _SHORT_BYTES or metadata.num_row_groups <= _FEW_GROUPS:
                 self._blocks = [zlib.compress(stored, 1)]
                 self._firsts = array("q", [0, metadata.num_row_groups])
                 return

@@ -71,6 +71,16 @@ def read_lists(
         return None
 
 
+def aligned(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Numbers that were left within their page start anywhere, which not all readers can take."""
+
+    def align(array: pa.Array) -> pa.Array:
+        values = array.buffers()[-1]
+        return pa.concat_arrays([array]) if values and values.address % 8 else array
+
+    return pa.chunked_array(map(align, column.chunks), column.type)
+
+
 def _holds_numbers(lists: pa.DataType) -> bool:
     return pa.types.is_integer(lists.value_type) or lists.value_type in (pa.float32(), pa.float64())
 
@@ -114,9 +124,8 @@ def _values(
 def _plain(pages: list[FlatPage], stored: pa.DataType) -> pa.Array:
     if any(len(page.values) != page.size * stored.byte_width for page in pages):
         raise ValueError("not one value for each place")
-    return pa.concat_arrays(
-        [pa.Array.from_buffers(stored, page.size, [None, page.values], 0) for page in pages]
-    )
+    arrays = [pa.Array.from_buffers(stored, page.size, [None, page.values], 0) for page in pages]
+    return arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays)
 
 
 def _as_vectors(values: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -32,7 +32,7 @@ def epoch(folder: str, mixes: list[int]) -> tuple[int, int]:
     return tally(watched())
 
 
-for name, group_rows in [("2 MB groups", 2048), ("64 MB groups", 65_536)]:
+def compare(name: str, group_rows: int) -> None:
     files = data.cached(
         f"sorted-{FILE_ROWS}-{group_rows}", partial(generate, group_rows=group_rows)
     )
@@ -46,3 +46,7 @@ for name, group_rows in [("2 MB groups", 2048), ("64 MB groups", 65_536)]:
         rows,
         notes=lambda: {"labels": round(statistics.mean(mixes), 1)},
     )
+
+
+compare("2 MB groups", 2048)
+compare("64 MB groups", 65_536)

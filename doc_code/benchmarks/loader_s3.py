@@ -55,24 +55,21 @@ def ray_data(num_cpus: float) -> Batches:
 
 
 class Streamed(torch.utils.data.IterableDataset):
-    """Shuffles the files and whole batches. Its shuffle of single rows would be much slower."""
+    """Each worker reads its own files in order. Shuffling rows as well would only be slower."""
 
     def __init__(self) -> None:
         options = {"key": "key", "secret": "secret", "endpoint_url": ENDPOINT}
-        self.rows = (
-            datasets.load_dataset(
-                "parquet",
-                data_files="s3://bench/*.parquet",
-                split="train",
-                streaming=True,
-                storage_options=options,
-            )
-            .with_format("arrow")
-            .shuffle(seed=0, buffer_size=1)
-        )
+        self.rows = datasets.load_dataset(
+            "parquet",
+            data_files="s3://bench/*.parquet",
+            split="train",
+            streaming=True,
+            storage_options=options,
+        ).with_format("arrow")
 
     def __iter__(self) -> Batches:
-        return map(to_numpy, self.rows.iter(BATCH))
+        worker = torch.utils.data.get_worker_info()
+        return map(to_numpy, self.rows.shard(worker.num_workers, worker.id).iter(BATCH))
 
 
 def datasets_streaming(workers: int) -> Batches:
@@ -86,7 +83,7 @@ connect()
 for loader, settings in [
     (feedbook, [{}]),
     (ray_data, [{"num_cpus": 1}, {"num_cpus": 0.5}]),
-    (datasets_streaming, [{"workers": 4}, {"workers": 8}, {"workers": 16}]),
+    (datasets_streaming, [{"workers": 8}, {"workers": 4}, {"workers": 16}]),
 ]:
     measure_fastest(
         loader.__name__.replace("_", " "), loader, settings, checksum, expected, expected[0]

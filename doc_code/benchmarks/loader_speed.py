@@ -55,6 +55,7 @@ else:
     os.sync()
     for file in files:
         data.read_bytes(file)
+    run()
     repeats = 1 if rows > 500_000 and names[0] in ("datasets", "litdata", "grain") else 3
     measure(names[0].replace("_", " "), run, tally_of_range(rows), rows, repeats, notes=notes)
     shutil.rmtree(tempfile.tempdir)

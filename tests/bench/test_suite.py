@@ -117,8 +117,8 @@ def test_our_suite_can_run_and_every_case_has_a_stored_result():
     cases = load_suite(folder / "suite.yaml")
     assert all(plan_case(case, own_cluster=False).commands for case in cases)
     assert sum(case.is_chaos for case in select(cases, [], "ci")) == 1
-    results = Results.read(folder / "results.json")
-    assert {case.name for case in results.cases} == {case.name for case in cases}
-    assert {case.status for case in results.cases} == {"passed"}
+    stored = [case for path in folder.glob("results*.json") for case in Results.read(path).cases]
+    assert sorted(case.name for case in stored) == sorted(case.name for case in cases)
+    assert {case.status for case in stored} == {"passed"}
     with pytest.raises(SuiteError, match="no case 'typo'"):
         select(cases, ["sort", "typo"], None)

@@ -35,6 +35,7 @@ OWN_WORDS = {
     "spot instance": "faults.html#a-lost-node",
     "what is an actor": "glossary.html#term-actor",
     "pip install": "install.html",
+    "delta lake": "sources.html#delta-tables",
 }
 CODE = {
     "streaming_split": "training.html#split-a-stream",

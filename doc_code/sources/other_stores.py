@@ -1,6 +1,7 @@
 """Any filesystem of fsspec works, as a URL or as an object."""
 
 import tempfile
+import zipfile
 
 import fsspec
 import pyarrow as pa
@@ -10,7 +11,10 @@ import feedbook
 
 # region Set-up: a zip archive with one Parquet file in its folder "rows"
 archive = f"{tempfile.mkdtemp()}/data.zip"
-with fsspec.open(f"zip://rows/0.parquet::{archive}", "wb") as file:
+with (
+    zipfile.ZipFile(archive, "w") as zipped,
+    zipped.open("rows/0.parquet", "w") as file,
+):
     pq.write_table(pa.table({"id": range(5)}), file)
 settings = {"global_batch_size": 5, "seed": 0}
 # endregion

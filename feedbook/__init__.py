@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from feedbook import shards
     from feedbook.loader import Loader
-    from feedbook.loader.ray_train import DataConfig, get_dataset_shard
+    from feedbook.integrations.ray_train import DataConfig, get_dataset_shard
     from feedbook.pipeline import Pipeline
     from feedbook.profiling import Profiler, profile
     from feedbook.storage.retry import RetryPolicy
 
 # Each name is imported on first use, so that `import feedbook` does not load Ray.
 _HOMES = {
-    "DataConfig": "loader.ray_train",
+    "DataConfig": "integrations.ray_train",
     "Loader": "loader",
     "Pipeline": "pipeline",
     "Profiler": "profiling",
     "RetryPolicy": "storage.retry",
-    "get_dataset_shard": "loader.ray_train",
+    "get_dataset_shard": "integrations.ray_train",
     "profile": "profiling",
 }
 __all__ = [

@@ -13,6 +13,7 @@ LAYERS = [
     {"cli"},
     {"guide"},
     {"bench"},
+    {"integrations"},
     {"loader"},
     {"pipeline", "profiling"},
     {"shards"},
@@ -37,7 +38,8 @@ def test_imports_run_downwards():
     upwards = []
     for path in PACKAGE.rglob("*.py"):
         part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        if part not in ("__init__", "__main__", "retry"):
+        is_old_path = path.read_text().startswith('"""The released import path')
+        if part not in ("__init__", "__main__", "retry") and not is_old_path:
             upwards += [(path, to) for to in parts_imported_by(path) if DEPTH[to] < DEPTH[part]]
     assert upwards == []
 
@@ -50,6 +52,7 @@ def test_released_import_paths_work_in_a_new_process():
         "from feedbook.shards.expressions import overlaps",
         "from feedbook.storage import Folder, PathLike",
         "from feedbook.shards.parquet_file import ParquetFile, write_parquet",
+        "from feedbook.loader.ray_train import DataConfig, get_dataset_shard",
         "from feedbook.retry import RetryPolicy, StorageError",
     ]
     for old, new in MOVED.items():

@@ -1,0 +1,1 @@
+"""Thin adapters to Torch, Transformers and Ray Train. Each module alone imports its library."""

@@ -1,0 +1,107 @@
+"""Hands loaders and Ray datasets to the workers of Ray Train, by name."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import ray.train
+from ray.data import Dataset
+
+from feedbook import ray_private
+from feedbook.loader.loader import Loader
+
+
+class UnknownDataset(ValueError, KeyError):
+    """Also a ``KeyError``, which is what Ray raises."""
+
+    __str__ = ValueError.__str__
+
+
+class DataConfig(ray.train.DataConfig):
+    """Lets a trainer's ``datasets`` hold loaders, Ray datasets and functions that make either.
+
+    Pass it to the trainer as ``dataset_config=feedbook.DataConfig()``. In each worker,
+    `get_dataset_shard` then gives the loader for that worker's rank.
+
+    Args:
+        keep_all_rows: Names of Ray datasets to split without dropping a row, as validation needs.
+            The workers' parts are unequal, so do not synchronize them inside such a loop. The
+            default is none: Ray then drops the rows that do not divide evenly among the workers.
+        **options: The arguments of ``ray.train.DataConfig``, such as ``datasets_to_split``. Its
+            default is ``"all"``, and a dataset that it does not list goes whole to every worker.
+    """
+
+    def __init__(self, *, keep_all_rows: Sequence[str] = (), **options: Any) -> None:
+        super().__init__(**options)
+        self._keep_all_rows = (
+            [keep_all_rows] if isinstance(keep_all_rows, str) else list(keep_all_rows)
+        )
+        self._options = options
+
+    def configure(
+        self,
+        datasets: dict[str, Any],
+        world_size: int,
+        worker_handles: Any,
+        worker_node_ids: Any,
+        **kwargs: Any,
+    ) -> list[dict[str, Any]]:
+        """Ray Train calls this to divide the data among the workers."""
+        by_name = {}
+        to_split = self._options.get("datasets_to_split", "all")
+        for name, given in datasets.items():
+            data = given() if callable(given) else given
+            is_split = to_split == "all" or name in to_split
+            if isinstance(data, Loader):
+                places = [(rank, world_size) if is_split else (0, 1) for rank in range(world_size)]
+                by_name[name] = [data.for_rank(*place) for place in places]
+            elif not isinstance(data, Dataset):
+                raise ValueError(
+                    f"{name!r} must be a Loader or a Dataset, not {type(data).__name__}."
+                )
+            elif is_split and name in self._keep_all_rows:
+                by_name[name] = self._split_unequally(name, data, world_size, worker_node_ids)
+            else:
+                found = super().configure(
+                    {name: data}, world_size, worker_handles, worker_node_ids, **kwargs
+                )
+                by_name[name] = [shards[name] for shards in found]
+        return [
+            {name: found[rank] for name, found in by_name.items()} for rank in range(world_size)
+        ]
+
+    def _split_unequally(self, name: str, data: Dataset, world_size: int, nodes: Any) -> list[Any]:
+        options = self._options.get("execution_options")
+        options = options.get(name) if isinstance(options, dict) else options
+        context = data.context.copy()
+        context.execution_options = copy.deepcopy(options or self.default_ingest_options())
+        hints = nodes if self._options.get("enable_shard_locality", True) else None
+        data = ray_private.with_context(data, context)
+        return data.streaming_split(world_size, equal=False, locality_hints=hints)
+
+
+def get_dataset_shard(name: str, state_dict: dict[str, Any] | None = None) -> Any:
+    """Within a worker of Ray Train, this worker's part of one of the trainer's datasets.
+
+    It is ``ray.train.get_dataset_shard``, but it can resume a loader, and the error for an unknown
+    name lists the known ones.
+
+    Args:
+        name: A key of the trainer's ``datasets``, such as ``"train"``.
+        state_dict: A saved `Loader.state_dict` to continue from. For a Ray dataset, its iterator's
+            state, which is passed on to Ray. The default, None, restores nothing.
+
+    Returns:
+        The `Loader` for this rank or, for a Ray dataset, a ``ray.data.DataIterator``.
+    """
+    known = ray_private.train_datasets()
+    if name not in known:
+        raise UnknownDataset(
+            f"There is no dataset {name!r}. The trainer was given {known or 'none'}."
+        )
+    if state_dict is None:
+        return ray.train.get_dataset_shard(name)
+    shard = ray.train.get_dataset_shard(name, None if "lanes" in state_dict else state_dict)
+    if isinstance(shard, Loader):
+        shard.load_state_dict(state_dict)
+    return shard

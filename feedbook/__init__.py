@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from feedbook import shards
-    from feedbook.loader import Loader
     from feedbook.integrations.ray_train import DataConfig, get_dataset_shard
+    from feedbook.loader import Loader
     from feedbook.pipeline import Pipeline
     from feedbook.profiling import Profiler, profile
     from feedbook.storage.retry import RetryPolicy

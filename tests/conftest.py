@@ -38,3 +38,18 @@ def s3():
         server.bucket = f"bucket-{uuid.uuid4().hex}"
         server.filesystem.create_dir(server.bucket)
         yield server
+
+
+@pytest.fixture
+def make_loader(tmp_path):
+    """41 rows, which make 6 steps."""
+    from folder_helpers import load, write
+
+    words = [[n] * (n % 3 + 1) for n in range(41)]
+    columns = {
+        "words": words,
+        "deep": [[one] for one in words],
+        "n": [n or None for n in range(41)],
+    }
+    write(tmp_path / "data" / "a.parquet", {"row_group_size": 5}, id=range(41), **columns)
+    return lambda **options: load(tmp_path / "data", **{"columns": ["id"]} | options)

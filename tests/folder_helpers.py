@@ -40,3 +40,11 @@ growth = lambda: status("VmHWM:") - before
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def ids(batches):
+    return [batch["id"].tolist() for batch in batches]
+
+
+def epochs(loader, count):
+    return [ids(loader) for _ in range(count)]

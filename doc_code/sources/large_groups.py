@@ -21,4 +21,4 @@ labels = [len(set(batch["label"])) for batch in loader]
 
 state = loader.state_dict()
 print(f"{state['lanes']} lanes, pieces of {state['piece_bytes'] / 1e6:.0f} MB")
-print(f"labels in a batch: at least {min(labels)} of 16, in {len(labels)} batches")
+print(f"fewest labels in any of {len(labels)} batches: {min(labels)} of 16")

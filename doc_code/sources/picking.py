@@ -14,7 +14,7 @@ folder = tempfile.mkdtemp()
 for name in ["part-0.parquet", "part-2.parquet", "000000_0"]:
     pq.write_table(pa.table({"file": [name]}), os.path.join(folder, name))
 open(f"{folder}/_SUCCESS", "w").close()
-warnings.showwarning = lambda text, *_: print(str(text).replace(folder, "Warning: it"))
+warnings.showwarning = lambda text, *_: print(str(text).replace(folder, "<folder>"))
 # endregion
 
 for label, path in {

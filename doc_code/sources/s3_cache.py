@@ -1,4 +1,4 @@
-"""With cache_dir, only the first epoch asks S3 for anything."""
+"""With cache_dir, nothing is fetched from S3 after the first epoch."""
 
 import logging
 import tempfile

@@ -8,7 +8,10 @@ import ray.train
 from ray.data import Dataset
 
 from feedbook import ray_private
+from feedbook.integrations.ray_replicas import copies_of
 from feedbook.loader.loader import Loader
+from feedbook.loader.ranks import replica_count
+from feedbook.values import whole_number
 
 
 class UnknownDataset(ValueError, KeyError):
@@ -27,12 +30,19 @@ class DataConfig(ray.train.DataConfig):
         keep_all_rows: Names of Ray datasets to split without dropping a row, as validation needs.
             The workers' parts are unequal, so do not synchronize them inside such a loop. The
             default is none: Ray then drops the rows that do not divide evenly among the workers.
+        ranks_per_replica: How many consecutive workers hold one model together, as in tensor or
+            pipeline parallel training, and so get the same batches. The default is 1. With more, a
+            Ray dataset's shard has ``iter_batches``, ``iter_torch_batches`` and ``iter_rows``, and
+            all the workers of a replica must run the same loops over it.
         **options: The arguments of ``ray.train.DataConfig``, such as ``datasets_to_split``. Its
             default is ``"all"``, and a dataset that it does not list goes whole to every worker.
     """
 
-    def __init__(self, *, keep_all_rows: Sequence[str] = (), **options: Any) -> None:
+    def __init__(
+        self, *, keep_all_rows: Sequence[str] = (), ranks_per_replica: int = 1, **options: Any
+    ) -> None:
         super().__init__(**options)
+        self._ranks_per_replica = whole_number("ranks_per_replica", ranks_per_replica)
         self._keep_all_rows = (
             [keep_all_rows] if isinstance(keep_all_rows, str) else list(keep_all_rows)
         )
@@ -47,28 +57,39 @@ class DataConfig(ray.train.DataConfig):
         **kwargs: Any,
     ) -> list[dict[str, Any]]:
         """Ray Train calls this to divide the data among the workers."""
-        by_name = {}
+        by_name, together = {}, self._ranks_per_replica
+        replicas = replica_count(world_size, together)
+        handles, nodes = (one and one[::together] for one in (worker_handles, worker_node_ids))
         to_split = self._options.get("datasets_to_split", "all")
         for name, given in datasets.items():
             data = given() if callable(given) else given
             is_split = to_split == "all" or name in to_split
             if isinstance(data, Loader):
-                places = [(rank, world_size) if is_split else (0, 1) for rank in range(world_size)]
-                by_name[name] = [data.for_rank(*place) for place in places]
-            elif not isinstance(data, Dataset):
+                by_name[name] = [
+                    self._for_rank(data, rank, world_size, is_split) for rank in range(world_size)
+                ]
+                continue
+            if not isinstance(data, Dataset):
                 raise ValueError(
                     f"{name!r} must be a Loader or a Dataset, not {type(data).__name__}."
                 )
-            elif is_split and name in self._keep_all_rows:
-                by_name[name] = self._split_unequally(name, data, world_size, worker_node_ids)
+            if is_split and name in self._keep_all_rows:
+                shards = self._split_unequally(name, data, replicas, nodes)
             else:
-                found = super().configure(
-                    {name: data}, world_size, worker_handles, worker_node_ids, **kwargs
-                )
-                by_name[name] = [shards[name] for shards in found]
+                found = super().configure({name: data}, replicas, handles, nodes, **kwargs)
+                shards = [one[name] for one in found]
+            if together > 1:
+                shards = [one for shard in shards for one in copies_of(shard, together)]
+            by_name[name] = shards
         return [
             {name: found[rank] for name, found in by_name.items()} for rank in range(world_size)
         ]
+
+    def _for_rank(self, loader: Loader, rank: int, world_size: int, is_split: bool) -> Loader:
+        loader = copy.copy(loader)
+        if not is_split or self._ranks_per_replica > 1:
+            loader.ranks_per_replica = self._ranks_per_replica if is_split else 1
+        return loader.for_rank(rank, world_size) if is_split else loader.for_rank(0, 1)
 
     def _split_unequally(self, name: str, data: Dataset, world_size: int, nodes: Any) -> list[Any]:
         options = self._options.get("execution_options")
@@ -101,7 +122,9 @@ def get_dataset_shard(name: str, state_dict: dict[str, Any] | None = None) -> An
         )
     if state_dict is None:
         return ray.train.get_dataset_shard(name)
-    shard = ray.train.get_dataset_shard(name, None if "lanes" in state_dict else state_dict)
+    if "lanes" not in state_dict:
+        return ray.train.get_dataset_shard(name, state_dict)
+    shard = ray.train.get_dataset_shard(name)
     if isinstance(shard, Loader):
         shard.load_state_dict(state_dict)
     return shard

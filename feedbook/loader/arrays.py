@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -47,6 +46,8 @@ class Column:
             return cls(_ragged_rows(array))
         if array.type.num_fields and (as_lists or not is_whole_list(array)):
             return cls(np.fromiter(array.to_pylist(), object, len(array)))
+        if is_list(array.type):
+            return cls(_writable(array.to_numpy(zero_copy_only=False)))
         return cls(array.to_numpy(zero_copy_only=False))
 
     def take(self, rows: np.ndarray) -> "Column":
@@ -139,26 +140,12 @@ def _ragged_rows(lists: pa.Array) -> np.ndarray:
     )
 
 
-def to_tensors(batch: Any, template: Columns, device: Any) -> Any:
-    """Arrays of numbers become tensors. Text, times and ragged lists stay as they are."""
-    import torch
-
-    def convert(name: Any, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: convert(key, item) for key, item in value.items()}
-        if isinstance(value, tuple):
-            return tuple(convert(None, item) for item in value)
-        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-            value = torch.from_numpy(np.require(value, requirements=["C", "W"]))
-        elif isinstance(value, np.ndarray) and name in template:
-            has_numbers = template[name].values.dtype.kind in "biuf"
-            if has_numbers and any(item is None for item in value.flat):
-                raise ValueError(
-                    f"A tensor cannot hold the nulls in {name!r}. Fill them in a transform."
-                )
-        return value.to(device) if isinstance(value, torch.Tensor) else value
-
-    return convert(None, batch)
+def _writable(rows: np.ndarray) -> np.ndarray:
+    """pyarrow gives nested lists as arrays of read-only arrays."""
+    if not rows.dtype.hasobject:
+        return rows.copy()
+    inner = (_writable(row) if isinstance(row, np.ndarray) else row for row in rows)
+    return np.fromiter(inner, object, len(rows))
 
 
 def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

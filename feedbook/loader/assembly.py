@@ -10,13 +10,11 @@ from feedbook.loader.arrays import Column, Columns, empty, transposed
 from feedbook.loader.columns import Kinds
 from feedbook.loader.copies import Copy
 from feedbook.loader.held import Held
+from feedbook.loader.job import Batch
 from feedbook.loader.source import Source
 
 # About what Python spends on an object apart from its content, and on a dict.
 _OBJECT_BYTES, _DICT_BYTES = 64, 192
-
-
-Batch = dict[str, np.ndarray]
 
 
 class Steps(NamedTuple):

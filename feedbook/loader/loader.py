@@ -2,25 +2,30 @@
 
 import copy
 import os
-import weakref
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import Any
-
-import numpy as np
+from importlib import import_module
+from typing import Any, NoReturn
 
 from feedbook.formats.finding import Paths, place_of
 from feedbook.loader import order, state
-from feedbook.loader.arrays import to_tensors
 from feedbook.loader.columns import template_of
+from feedbook.loader.executors import EXECUTORS, execute
+from feedbook.loader.job import PADDING, Draw, Job, Transform
+from feedbook.loader.loop import Loop, Loops, Stream
+from feedbook.loader.passes import current_worker
 from feedbook.loader.plan import Plan
-from feedbook.loader.prefetch import Batch, stream_batches
-from feedbook.loader.ranks import find_rank
+from feedbook.loader.position import Position
+from feedbook.loader.ranks import find_rank, replica_count, surroundings
 from feedbook.loader.source import Request, Shapes
 from feedbook.shards.stored import Stored
 from feedbook.storage import Cache
 from feedbook.storage.retry import RetryPolicy
 from feedbook.values import whole_number
+
+
+class NotADataset(TypeError, ValueError):
+    """Also a ``TypeError``, which is what indexing raises."""
 
 
 class Loader:
@@ -41,26 +46,38 @@ class Loader:
             differ by one row at most.
         seed: A whole number, 0 or more. Required. With the epoch, it fixes the order.
         rank: Which of the training processes this is, from 0. The default, None, asks Ray Train,
-            Torch's process group and ``torchrun``, in that order, and is 0 outside them. A loader
-            that is made outside them and sent to a worker asks again when a loop starts.
+            Torch's process group, ``torchrun``, MPI and SLURM, in that order, and is 0 outside
+            them. It asks again when a loop starts.
         world_size: The number of ranks. The default, None, is found in the same way, or is 1.
         columns: The names of the columns to read. The default, None, reads all.
         shapes: A dict from a column of equally long lists to the shape of one row, as in
             ``{"x": (2,)}``. It then comes as one array. The default, None, leaves lists ragged.
         drop_last: Leave out an epoch's last global batch if it is short. The default is False.
-        transform: Called as ``transform(batch, rng)`` in background threads, and your loop gets
+        transform: Called as ``transform(batch, rng)`` in the background, and your loop gets
             what it returns. ``rng`` is a ``numpy.random.Generator``, fixed by seed, epoch, step
             and rank. The default, None, leaves the batch as it is.
         device: Give Torch tensors on this device, such as ``"cpu"`` or ``"cuda"``. They are made
-            after ``transform``. The default, None, gives NumPy arrays.
+            after ``transform``, within any dicts, lists, tuples and dataclasses.
+            The default, None, gives NumPy arrays.
         buffer_bytes: The most memory that the row groups in use may take, over all ranks. The
             default is 1 GiB, and each rank holds about its share. Groups that are too large
             for it are read in pieces, so changing it can change the order.
-        threads: How many threads read, and how many more run ``transform``. The default, None,
-            is the number of cores, but at least 2 and at most 8.
+        threads: How many threads read. The default, None, is the number of cores, but at least 2
+            and at most 8. From remote storage up to 32 do.
         filesystem: A pyarrow or fsspec filesystem for ``path``, such as an ``S3FileSystem`` with
             your own keys. The default, None, chooses one from the path.
         retry: Which failed reads to try again. The default, None, is ``RetryPolicy()``.
+        shuffle: The default is True. False gives the rows in stored order, in every epoch.
+        pad_last: Fill an epoch's last global batch by repeating its rows, so that no rank gets an
+            empty or a short one. Every batch then has a Boolean column ``is_padding``. The default
+            is False.
+        ranks_per_replica: How many consecutive ranks hold one model together, as in tensor or
+            pipeline parallel training, and so get the same batches. The default is 1.
+        executor: Where the work is done, which changes no batch. The default is ``"threads"``.
+            ``"processes"`` runs ``transform`` in forked processes, for one that holds Python's
+            global lock. ``"ray"`` reads and transforms in actors on the Ray cluster.
+        workers: How many threads, processes or actors run ``transform``. The default, None, is
+            ``threads``. For Ray it is this rank's share of half the cluster's CPUs, up to 8.
         cache_dir: A folder on local disk that keeps what was read, for later epochs and for the
             other ranks of this machine. The default, None, keeps nothing.
         cache_bytes: The most that the cache may take. The default is 10 GiB.
@@ -92,64 +109,84 @@ class Loader:
         world_size: int | None = None,
         columns: Sequence[str] | None = None,
         drop_last: bool = False,
-        transform: Callable[[Batch, np.random.Generator], Any] | None = None,
+        transform: Transform | None = None,
         device: Any = None,
         buffer_bytes: int = 2**30,
         threads: int | None = None,
         filesystem: Any = None,
         retry: RetryPolicy | None = None,
         shapes: Shapes | None = None,
+        shuffle: bool = True,
+        pad_last: bool = False,
+        ranks_per_replica: int = 1,
+        executor: str = "threads",
+        workers: int | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         cache_bytes: int = 10 * 2**30,
     ) -> None:
         self.global_batch_size = whole_number("global_batch_size", global_batch_size)
-        self.seed, self.drop_last = whole_number("seed", seed, minimum=0), bool(drop_last)
-        if self.seed >= 2**128:
-            raise ValueError("seed must be below 2**128.")
-        if not (transform is None or callable(transform)):
-            raise ValueError(
-                f"transform must be a function of a batch and a generator, not {transform!r}."
-            )
-        self.rank, self.world_size = find_rank(rank, world_size)
-        self._seeks_rank = rank is None and world_size is None
-        self._transform, self._device = transform, device
+        self.seed = whole_number("seed", seed, minimum=0)
+        self.drop_last, self.pad_last = bool(drop_last), bool(pad_last)
+        self.ranks_per_replica = whole_number("ranks_per_replica", ranks_per_replica)
+        self._transform, self._device, self._executor = transform, device, executor
         self._threads = threads if threads is None else whole_number("threads", threads)
+        self._workers = workers if workers is None else whole_number("workers", workers)
+        self._check_arguments()
+        self._take_rank(rank, world_size)
         cache = None if cache_dir is None else Cache(cache_dir, cache_bytes)
         place = place_of(path.path if isinstance(path, Stored) else path, filesystem, retry, cache)
         request = Request(place, split, columns, shapes)
-        self._plan = Plan.open(request, whole_number("buffer_bytes", buffer_bytes))
-        self._epoch, self._step, self._just_restored = 0, 0, False
-        self._loop: weakref.ref[Generator[Any, None, None]] | None = None
+        self._plan = Plan.open(request, whole_number("buffer_bytes", buffer_bytes), bool(shuffle))
+        if pad_last and PADDING in self._plan.source.schema.names:
+            raise ValueError(f"pad_last adds the column {PADDING!r}, which the data has already.")
+        self._position, self._loops = Position(len(self)), Loops()
 
     @property
     def epoch(self) -> int:
-        """The number of the current epoch, from 0. It goes up when a loop runs to its end."""
-        return self._epoch
+        """The number of the epoch that a loop is in, or that the next loop will be in, from 0."""
+        return self._position.epoch(self._loops.is_running)
+
+    @property
+    def rows(self) -> int:
+        """The rows in the data, over all ranks."""
+        return self._plan.rows
 
     def __len__(self) -> int:
         """The steps in a whole epoch."""
-        return order.step_count(self._plan.rows, self.global_batch_size, self.drop_last)
+        return order.step_count(self.rows, self.global_batch_size, self.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
-        self.close()
-        if self._seeks_rank and self.world_size == 1:
-            self.rank, self.world_size = find_rank(None, None)
-        loop = self._rest_of_epoch()
-        self._loop = weakref.ref(loop)
-        return loop
+        self._seek_rank()
+        worker = current_worker() if self._takes_turns else None
+        return Loop(self._position, self._loops, self._stream, worker)
+
+    def __getitem__(self, index: Any) -> NoReturn:
+        raise NotADataset(
+            "A Loader gives whole batches, and has no rows by index. Loop over it as it is, or "
+            "write DataLoader(loader.as_dataset(), batch_size=None)."
+        )
+
+    def as_dataset(self) -> Any:
+        """A Torch ``IterableDataset`` of whole batches, for ``DataLoader(..., batch_size=None)``.
+
+        With ``num_workers``, the workers take turns at the steps, and each loop over the
+        ``DataLoader`` is a new epoch. To resume in mid-epoch, use torchdata's
+        ``StatefulDataLoader`` and save its state. Each worker reads all of the rank's row groups
+        and has a buffer of its own, so ``executor="processes"`` is the cheaper way to use cores.
+        """
+        return _torch_support().LoaderDataset(self)
 
     def set_epoch(self, epoch: int) -> None:
         """Go to the start of an epoch, unless a state from within that epoch was just loaded.
 
-        So a training loop that calls this before each epoch still resumes in mid-epoch.
+        So a training loop that calls this before each epoch still resumes in mid-epoch. If it
+        names another epoch than the loaded one, it warns that the state is dropped.
 
         Args:
             epoch: The epoch's number, from 0.
         """
-        epoch = whole_number("epoch", epoch, minimum=0)
-        if not (self._just_restored and epoch == self._epoch):
+        if self._position.set_epoch(whole_number("epoch", epoch, minimum=0)):
             self.close()
-            self._epoch, self._step, self._just_restored = epoch, 0, False
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch that was handed out, the same on every rank.
@@ -157,31 +194,38 @@ class Loader:
         Returns:
             A small dict that JSON can hold. Save it with the weights, after the step.
         """
-        return state.write_state(self._plan.settings | self._settings(), self._epoch, self._step)
+        saved = state.write_state(self._plan.settings | self._settings(), *self._position.saved())
+        return saved | self._worker_mark() if self._position.is_for_one_worker else saved
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Continue from a state that any rank of any world size gave. Nothing is replayed.
+
+        After a state from an epoch's last batch, the next loop is the next epoch.
 
         Args:
             state_dict: What `state_dict` returned.
 
         Raises:
-            ValueError: If the data, ``split``, ``seed``, ``global_batch_size`` or ``drop_last``
-                differs from the state's, or if ``buffer_bytes`` would change the order.
+            ValueError: If the data, ``split``, ``seed``, ``global_batch_size``, ``shuffle`` or
+                ``drop_last`` differs from the state's, or ``buffer_bytes`` would change the order.
         """
         state.check_form(state_dict)
+        if "worker" in state_dict and state_dict["worker"] != self._worker_mark().get("worker"):
+            raise ValueError(
+                f"This is the state of a DataLoader's worker {state_dict['worker']}. Load it into "
+                "a StatefulDataLoader with the same num_workers."
+            )
         plan = self._plan.for_state(state_dict)
         steps = order.step_count(plan.rows, self.global_batch_size, self.drop_last)
         expected = plan.expected_of(state_dict) | self._settings()
-        position = state.read_state(state_dict, expected, steps, plan.hint_for(state_dict))
+        epoch, step = state.read_state(state_dict, expected, steps, plan.hint_for(state_dict))
         self.close()
         self._plan = plan
-        (self._epoch, self._step), self._just_restored = position, True
+        self._position.restore(epoch, step, steps, "worker" in state_dict)
 
     def close(self) -> None:
-        """End the current loop and its threads. Leaving a ``for`` loop does this by itself."""
-        if self._loop and (loop := self._loop()):
-            loop.close()
+        """End the current loop and its workers. Leaving a ``for`` loop does this by itself."""
+        self._loops.close()
 
     def for_rank(self, rank: int, world_size: int) -> "Loader":
         """A copy for another worker, at the same position.
@@ -191,11 +235,53 @@ class Loader:
             world_size: The number of workers.
         """
         other = copy.copy(self)
-        (other.rank, other.world_size), other._seeks_rank = find_rank(rank, world_size), False
+        other._take_rank(rank, world_size)
         return other
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_loop": None}
+        self._seek_rank()  # A process that is spawned has no process group to ask.
+        return vars(self)
+
+    def __copy__(self) -> "Loader":
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _position=copy.copy(self._position), _loops=Loops())
+        return other
+
+    def _check_arguments(self) -> None:
+        if self.seed >= 2**128:
+            raise ValueError("seed must be below 2**128.")
+        if not (self._transform is None or callable(self._transform)):
+            raise ValueError(
+                f"transform must be a function of a batch and a generator, not {self._transform!r}."
+            )
+        if self._executor not in EXECUTORS:
+            raise ValueError(f"executor must be one of {EXECUTORS}, not {self._executor!r}.")
+        if self.drop_last and self.pad_last:
+            raise ValueError("Choose drop_last or pad_last, not both.")
+
+    def _take_rank(self, rank: int | None, world_size: int | None) -> None:
+        self.rank, self.world_size = find_rank(rank, world_size)
+        self._seeks_rank = rank is None and world_size is None
+        # Who gives a rank within a DataLoader's worker is dividing the data among the workers.
+        self._takes_turns = self._seeks_rank or current_worker() is None
+        if not self._seeks_rank:
+            self._replicas()
+
+    def _seek_rank(self) -> None:
+        is_settled = current_worker() and self.world_size > 1
+        if self._seeks_rank and not is_settled and (found := surroundings()):
+            self.rank, self.world_size = find_rank(*found)
+
+    def _replicas(self) -> int:
+        replicas = replica_count(self.world_size, self.ranks_per_replica)
+        if self.pad_last and self.global_batch_size < replicas:
+            raise ValueError(f"pad_last needs a global_batch_size of {replicas} or more.")
+        return replicas
+
+    def _worker_mark(self) -> dict[str, str]:
+        """Within a ``DataLoader``'s worker, a state's step is that worker's next."""
+        worker = current_worker() if self._takes_turns else None
+        return {"worker": f"{worker.number} of {worker.count}"} if worker else {}
 
     def _settings(self) -> dict[str, Any]:
         return {
@@ -204,38 +290,25 @@ class Loader:
             "drop_last": self.drop_last,
         }
 
-    def _rest_of_epoch(self) -> Generator[Any, None, None]:
-        plan = self._plan
-        shape = plan.runs.rows, self.global_batch_size, plan.mixing.lanes
-        share = self.rank, self.world_size
-        epoch_order = order.EpochOrder(*shape, self.seed, self._epoch, *share, plan.pieces)
-        threads = self._threads or min(8, max(2, os.cpu_count() or 1))
-        steps, finish = range(self._step, len(self)), self._finisher(self._epoch)
-        with closing(stream_batches(plan, epoch_order, steps, finish, threads)) as batches:
-            for batch in batches:
-                self._step, self._just_restored = self._step + 1, False
-                yield batch
-        self._epoch, self._step, self._just_restored = self._epoch + 1, 0, False
-
-    def _finisher(self, epoch: int) -> Callable[[int, Batch], Any] | None:
-        transform, device, template = (
-            self._transform,
-            self._device,
-            template_of(self._plan.source.schema),
+    def _stream(self, epoch: int, steps: range) -> Stream:
+        replica = self.rank // self.ranks_per_replica
+        draw = Draw(
+            self.global_batch_size, self.seed, epoch, replica, self._replicas(), self.pad_last
         )
-        if device is not None:
-            import torch
+        threads = self._threads or min(8, max(2, os.cpu_count() or 1))
+        job = Job(self._plan, draw, self._transform, threads)
+        if self._device is None:
+            yield from execute(job, steps, self._executor, self._workers, None)
+            return
+        template = template_of(self._plan.source.schema)
+        numbers = {name for name, like in template.items() if like.values.dtype.kind in "biuf"}
+        delivery = _torch_support().Delivery(self._device, numbers)
+        with closing(
+            execute(job, steps, self._executor, self._workers, delivery.prepare)
+        ) as batches:
+            yield from map(delivery.hand_over, batches)
 
-            # "cuda" means the current GPU of this thread, which the prefetch threads do not share.
-            device = torch.empty(0, device=device).device
-        elif transform is None:
-            return None
 
-        def finish(step: int, batch: Batch) -> Any:
-            if transform:
-                batch = transform(
-                    batch, order.transform_generator(self.seed, epoch, step, self.rank)
-                )
-            return batch if device is None else to_tensors(batch, template, device)
-
-        return finish
+def _torch_support() -> Any:
+    """Looked up by name when it is needed, so that the loader depends on no trainer."""
+    return import_module("feedbook.integrations.torch")

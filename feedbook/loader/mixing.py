@@ -12,6 +12,7 @@ ENOUGH_LANES = 8
 _LANES_FOR_PIECES = (MAX_LANES, 32, 16)
 # A piece starts and ends within pages of about 1 MiB, which are then decoded twice.
 _PIECE_BYTES, _PIECE_BYTES_A_COLUMN = 2**22, 2**18
+_UNSHUFFLED_PIECE_BYTES = 2**25
 _TOLERANCE = 1.25  # Sizes are estimates, and a small excess is no reason for another order.
 
 
@@ -23,6 +24,11 @@ class Mixing(NamedTuple):
 def whole_groups(groups: Groups, buffer_bytes: int) -> Mixing:
     """The order of format version 1, which goes by nominal sizes. It may have no lanes."""
     return Mixing(order.lane_count(groups.nominal_bytes.tolist(), buffer_bytes))
+
+
+def in_stored_order(buffer_bytes: int) -> Mixing:
+    """One lane. Pieces then only bound the memory, and change no batch."""
+    return Mixing(1, max(1, min(_UNSHUFFLED_PIECE_BYTES, buffer_bytes // (2 * GROUPS_PER_LANE))))
 
 
 def choose_mixing(groups: Groups, buffer_bytes: int, is_shuffled: bool) -> Mixing:

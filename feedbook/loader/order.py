@@ -36,6 +36,12 @@ def step_count(rows: int, batch_size: int, drop_last: bool) -> int:
     return rows // batch_size if drop_last else -(-rows // batch_size)
 
 
+def share_of(size: int, rank: int, world_size: int, part: tuple[int, int] = (0, 1)) -> np.ndarray:
+    """A rank's places in a global batch, or one of so many parts of them."""
+    mine = np.arange(-(-size * rank // world_size), -(-size * (rank + 1) // world_size))
+    return np.array_split(mine, part[1])[part[0]]
+
+
 def transform_generator(seed: int, epoch: int, step: int, rank: int) -> np.random.Generator:
     return np.random.Generator(_bits(seed, epoch, _TRANSFORM, step, rank))
 
@@ -53,16 +59,28 @@ class EpochOrder:
         rank: int,
         world_size: int,
         pieces: np.ndarray | None = None,
+        *,
+        shuffle: bool = True,
+        pad_last: bool = False,
+        part: tuple[int, int] = (0, 1),
     ) -> None:
-        self._seed, self._epoch = seed, epoch
-        if pieces is None:
+        self._seed, self._epoch, self._shuffle = seed, epoch, shuffle
+        if not shuffle:
+            self.groups = np.arange(len(group_rows))
+        elif pieces is None:
             self.groups = _permutation(len(group_rows), seed, epoch, _GROUPS)
         else:
             self.groups = _line_of_pieces(pieces, seed, epoch)
         self._slot_starts = np.concatenate([[0], np.cumsum(np.asarray(group_rows)[self.groups])])
         self.full_steps, last_size = divmod(int(self._slot_starts[-1]), batch_size)
-        self._quotas, self._full = _places(batch_size, lanes, rank, world_size)
-        last_quotas, self._last = _places(last_size, lanes, rank, world_size)
+        mine = share_of(batch_size, rank, world_size, part)
+        self._quotas, self._full = _places(batch_size, lanes, mine)
+        if pad_last and last_size:  # Its rows are repeated until the batch is full.
+            last_quotas, self._last = _places(last_size, lanes, mine % last_size)
+        else:
+            last_quotas, self._last = _places(
+                last_size, lanes, share_of(last_size, rank, world_size, part)
+            )
         self._lane_starts = np.cumsum([0, *(self._quotas * self.full_steps + last_quotas)])
 
     def locate(self, steps: range) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +96,7 @@ class EpochOrder:
 
     def remaining(self, step: int) -> list[range]:
         """For each of the rank's lanes, the slots from this step to the end of the epoch."""
-        lanes = np.union1d(self._full[0], self._last[0])
+        lanes = np.unique((self._full if step < self.full_steps else self._last)[0])
         starts = self._lane_starts[lanes] + step * self._quotas[lanes]
         stops = self._lane_starts[lanes + 1]
         live = starts < stops
@@ -87,6 +105,8 @@ class EpochOrder:
     def row_order(self, slot: int) -> np.ndarray:
         """Which row of the slot's group stands at each place."""
         rows = self._slot_starts[slot + 1] - self._slot_starts[slot]
+        if not self._shuffle:
+            return np.arange(rows)
         return _permutation(rows, self._seed, self._epoch, _ROWS, slot)
 
     def _slot_of(self, places: np.ndarray) -> np.ndarray:
@@ -104,11 +124,10 @@ def _line_of_pieces(counts: np.ndarray, seed: int, epoch: int) -> np.ndarray:
 
 
 def _places(
-    size: int, lanes: int, rank: int, world_size: int
+    size: int, lanes: int, mine: np.ndarray
 ) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
     """Each lane's rows in a batch, then the lane and the turn in it of each of the rank's rows."""
     edges = -(-size * np.arange(lanes + 1) // lanes)
-    mine = np.arange(-(-size * rank // world_size), -(-size * (rank + 1) // world_size))
     lane = np.searchsorted(edges, mine, side="right") - 1
     return np.diff(edges), (lane, mine - edges[lane])
 

@@ -1,13 +1,22 @@
-"""A source together with its mixing, as a new loader has them or as a stored state needs them."""
+"""The `job.Source` for rows from files, with the mixing for a new run or for a stored state."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from feedbook.loader.mixing import Mixing, choose_mixing, warn_of_few_lanes, whole_groups
+from feedbook.loader.job import Batch, Draw
+from feedbook.loader.mixing import (
+    Mixing,
+    choose_mixing,
+    in_stored_order,
+    warn_of_few_lanes,
+    whole_groups,
+)
+from feedbook.loader.order import EpochOrder
+from feedbook.loader.prefetch import stream_batches
 from feedbook.loader.source import Request, Source, open_as_released, open_source
 from feedbook.storage import Folder
 from feedbook.values import whole_number
@@ -18,9 +27,11 @@ _NO_DELTA = -1
 class Plan:
     """``runs`` are the source's groups, or their pieces. ``pieces`` counts those of each group."""
 
-    def __init__(self, request: Request, source: Source, mixing: Mixing, buffer_bytes: int) -> None:
+    def __init__(
+        self, request: Request, source: Source, mixing: Mixing, buffer_bytes: int, shuffle: bool
+    ) -> None:
         self._request, self.source, self.mixing = request, source, mixing
-        self.buffer_bytes = buffer_bytes
+        self.buffer_bytes, self.shuffle = buffer_bytes, shuffle
         self.runs, self.rows = source.groups, int(source.groups.rows.sum())
         self.pieces: np.ndarray | None = None
         if mixing.piece_bytes:
@@ -28,19 +39,31 @@ class Plan:
         self.settings = self._settings()
 
     @classmethod
-    def open(cls, request: Request, buffer_bytes: int) -> "Plan":
+    def open(cls, request: Request, buffer_bytes: int, shuffle: bool) -> "Plan":
         source = open_source(request)
         if not len(source.groups):
             where = request.place.shown() if isinstance(request.place, Folder) else "the files"
             raise ValueError(f"There are no rows to load in {request.split or where!r}.")
-        mixing = choose_mixing(source.groups, buffer_bytes, source.is_shuffled)
-        return cls(request, source, mixing, buffer_bytes)
+        if shuffle:
+            mixing = choose_mixing(source.groups, buffer_bytes, source.is_shuffled)
+        else:
+            mixing = in_stored_order(buffer_bytes)
+        return cls(request, source, mixing, buffer_bytes, shuffle)
+
+    def batches(self, draw: Draw, steps: range, threads: int) -> Generator[Batch, None, None]:
+        shape = self.runs.rows, draw.batch_size, self.mixing.lanes
+        which = draw.seed, draw.epoch, draw.replica, draw.replicas
+        options = {"shuffle": self.shuffle, "pad_last": draw.pad_last}
+        order = EpochOrder(*shape, *which, self.pieces, part=draw.part, **options)
+        return stream_batches(self, order, steps, threads)
 
     def for_state(self, state: Mapping[str, Any]) -> "Plan":
         """The plan that the state was saved under, if these arguments could have led to it."""
         source = self._source_for(state)
         nominal = whole_groups(source.groups, self.buffer_bytes)
-        if state["format_version"] == 1:
+        if not (self.shuffle and state.get("shuffle", True)):
+            mixing = self.mixing
+        elif state["format_version"] == 1:
             mixing = nominal if nominal.lanes else self.mixing
             if mixing != self.mixing and state["lanes"] == mixing.lanes:
                 advice = "The state continues its own order. A new run would mix better."
@@ -52,10 +75,12 @@ class Plan:
             mixing = choose_mixing(source.groups, self.buffer_bytes, source.is_shuffled)
         if source is self.source and mixing == self.mixing:
             return self
-        return Plan(self._request, source, mixing, self.buffer_bytes)
+        return Plan(self._request, source, mixing, self.buffer_bytes, self.shuffle)
 
     def expected_of(self, state: Mapping[str, Any]) -> dict[str, Any]:
         """What the state must agree with. Without pieces, it must not have had any."""
+        if state.get("shuffle", True) != self.shuffle:
+            raise ValueError(f"The state is from another loader: shuffle is now {self.shuffle}.")
         expected = {"piece_bytes": 0} | self.settings
         expected.pop("buffer_bytes", None)
         if state["format_version"] == 1 and self.mixing.piece_bytes:
@@ -98,11 +123,12 @@ class Plan:
             "split": source.split_fingerprint,
             "lanes": self.mixing.lanes,
         }
-        is_nominal = self.mixing == whole_groups(source.groups, self.buffer_bytes)
+        is_nominal = self.shuffle and self.mixing == whole_groups(source.groups, self.buffer_bytes)
         if is_nominal and source.delta_version is None:
             return settings
+        settings |= {} if self.shuffle else {"shuffle": False}
         return settings | {
-            "piece_bytes": self.mixing.piece_bytes,
+            "piece_bytes": self.mixing.piece_bytes if self.shuffle else 0,
             "buffer_bytes": self.buffer_bytes,
             "delta_version": _NO_DELTA if source.delta_version is None else source.delta_version,
         }

@@ -2,15 +2,23 @@
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Mapping
 
 from feedbook.values import whole_number
 
+_LAUNCHERS = (
+    ("RANK", "WORLD_SIZE"),  # torchrun, Accelerate and DeepSpeed
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),  # MPICH and Intel MPI
+)
+_SLURM_SPECIAL_STEPS = 2**32 - 16  # From here up: the batch script's step, and salloc's shell's.
+
 
 def find_rank(rank: int | None, world_size: int | None) -> tuple[int, int]:
-    """What is not given comes from Ray Train, Torch's process group or torchrun, in that order."""
+    """What is not given comes from `surroundings`."""
     if rank is None or world_size is None:
-        found_rank, found_size = _surroundings()
+        found_rank, found_size = surroundings() or (0, 1)
         if rank is None and world_size not in (None, 1, found_size):
             raise ValueError(f"world_size is {world_size!r}, so give the rank too.")
         rank = (0 if world_size == 1 else found_rank) if rank is None else rank
@@ -21,14 +29,42 @@ def find_rank(rank: int | None, world_size: int | None) -> tuple[int, int]:
     return rank, world_size
 
 
-def _surroundings() -> tuple[int, int]:
-    if train := sys.modules.get("ray.train"):
-        with suppress(RuntimeError, DeprecationWarning):  # Raised outside a worker, and in Tune.
-            context = train.get_context()
-            return context.get_world_rank(), context.get_world_size()
+def replica_count(world_size: int, ranks_per_replica: int) -> int:
+    if world_size % ranks_per_replica:
+        raise ValueError(
+            f"ranks_per_replica is {ranks_per_replica}, which does not divide {world_size} ranks."
+        )
+    return world_size // ranks_per_replica
+
+
+def surroundings() -> tuple[int, int] | None:
+    """The rank and the world size from Ray Train, Torch's process group or a launcher."""
+    if "ray.train" in sys.modules:
+        from feedbook import ray_private
+
+        if found := ray_private.train_rank():
+            return found
     group = sys.modules.get("torch.distributed")
     if group and group.is_available() and group.is_initialized():
         return group.get_rank(), group.get_world_size()
-    if "RANK" in os.environ and "WORLD_SIZE" in os.environ:
-        return int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-    return 0, 1
+    return from_launcher(os.environ)
+
+
+def from_launcher(variables: Mapping[str, str]) -> tuple[int, int] | None:
+    for rank, size in _LAUNCHERS:
+        if rank in variables and size in variables:
+            return int(variables[rank]), int(variables[size])
+    tasks = variables.get("SLURM_STEP_NUM_TASKS") or variables.get("SLURM_NTASKS")
+    if tasks and "SLURM_PROCID" in variables and not _is_alone_in_slurm(variables):
+        return int(variables["SLURM_PROCID"]), int(tasks)
+    return None
+
+
+def _is_alone_in_slurm(variables: Mapping[str, str]) -> bool:
+    """A batch script or a shell is task 0 of the job's tasks, but no other was started."""
+    if variables["SLURM_PROCID"] != "0":
+        return False
+    step = variables.get("SLURM_STEP_ID") or variables.get("SLURM_STEPID")
+    if step is None:
+        return "SLURM_JOB_ID" in variables
+    return "SLURM_PTY_PORT" in variables or not step.isdigit() or int(step) >= _SLURM_SPECIAL_STEPS

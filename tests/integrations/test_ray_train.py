@@ -72,3 +72,41 @@ def test_no_datasets_is_valid(tmp_path):
 
     (message,) = fit(tmp_path, work, 1, dataset_config=feedbook.DataConfig())
     assert message == "There is no dataset 'train'. The trainer was given none."
+
+
+@pytest.mark.slow
+def test_the_ranks_of_a_replica_get_the_same_batches(tmp_path, make_loader):
+    def work():
+        shard = ray.train.get_dataset_shard("rows")
+        shuffled = shard.iter_torch_batches(batch_size=4, local_shuffle_buffer_size=9)
+        loops = [shuffled, shuffled, ray.train.get_dataset_shard("loader")]
+        return [[batch["id"].tolist() for batch in loop] for loop in loops]
+
+    datasets = {"rows": ray.data.range(100), "loader": make_loader()}
+    config = feedbook.DataConfig(ranks_per_replica=2)
+    ranks = fit(tmp_path, work, 4, datasets=datasets, dataset_config=config)
+    assert ranks[0] == ranks[1] and ranks[2] == ranks[3]
+    for loop, count in enumerate([100, 100, 41]):
+        assert sorted(row for rank in ranks[::2] for batch in rank[loop] for row in batch) == list(
+            range(count)
+        )
+
+
+@pytest.mark.slow
+def test_version_1_of_ray_train(tmp_path, make_loader):
+    from ray.air import RunConfig, ScalingConfig
+    from ray.train.data_parallel_trainer import DataParallelTrainer
+
+    loader = make_loader()
+
+    def train():
+        batches = [batch["id"].tolist() for batch in loader]
+        (tmp_path / f"{loader.rank}.json").write_text(json.dumps(batches))
+
+    scaling = ScalingConfig(num_workers=2, resources_per_worker={"CPU": 0.25})
+    run = RunConfig(storage_path=str(tmp_path / "runs"))
+    DataParallelTrainer(train, scaling_config=scaling, run_config=run).fit()
+    ranks = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2)]
+    assert [a + b for a, b in zip(*ranks, strict=True)] == [
+        batch["id"].tolist() for batch in loader
+    ]

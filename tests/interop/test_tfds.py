@@ -130,7 +130,7 @@ def test_audio_video_and_translations_come_as_stored_from_new_and_old_descriptio
     features = {
         "id": np.int64,
         "audio": F.Audio(sample_rate=8000),
-        "stereo": F.Audio(shape=(None, 2), dtype=np.int16, encoding="zlib"),
+        "stereo": F.Audio(shape=(None, 2), dtype=np.int16),
         "video": F.Video(shape=(None, 2, 2, 3)),
         "pair": F.Translation(["de", "en"]),
         "many": F.TranslationVariableLanguages(["de", "en"]),
@@ -165,7 +165,7 @@ def test_audio_video_and_translations_come_as_stored_from_new_and_old_descriptio
         audio=old(
             "audio_feature.Audio", file_format=None, shape=[None], dtype="int64", sample_rate=1
         ),
-        stereo=old("tensor_feature.Tensor", shape=[None, 2], dtype="int16", encoding="zlib"),
+        stereo=old("tensor_feature.Tensor", shape=[None, 2], dtype="int16"),
         video=old(
             "video_feature.Video",
             shape=[None, 2, 2, 3],

@@ -1,5 +1,6 @@
 """A Parquet file. Bytes are fetched before they are decoded, so retries and checksums cover all."""
 
+import os
 from array import array
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
@@ -74,7 +75,7 @@ class ParquetFile(GroupedFile):
 
     def __getstate__(self) -> dict[str, Any]:
         """A shard's copy reads its footer again, which is cheaper than sending all of them."""
-        rebuilt = ("_page_indexes", "_layout", *(["_opened", "_sizes"] if self.shard else []))
+        rebuilt = ("_indexes_by_process", "_layout", *(["_opened", "_sizes"] if self.shard else []))
         return {name: value for name, value in vars(self).items() if name not in rebuilt}
 
     @property
@@ -137,9 +138,10 @@ class ParquetFile(GroupedFile):
                 sizes = sizes.grown(leaves, max(1, sample.nbytes / len(sample) / max(1, estimate)))
             return sizes
 
-    @remembered
+    @property
     def _page_indexes(self) -> dict[int, PageIndexes]:
-        return {}
+        """A fork starts afresh, as it may have inherited an index whose lock is held."""
+        return vars(self).setdefault("_indexes_by_process", {}).setdefault(os.getpid(), {})
 
     def _sample(self, names: list[str], int96_unit: str) -> pa.Table:
         """The first rows of the longest group."""

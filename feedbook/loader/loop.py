@@ -1,0 +1,113 @@
+"""One ``for`` loop over a loader."""
+
+import atexit
+import os
+import weakref
+from collections.abc import Callable, Generator
+from typing import Any
+
+from feedbook.loader.passes import Worker
+from feedbook.loader.position import Position
+
+Stream = Generator[Any, None, None]
+_OVERTAKEN = (
+    "Another loop over this loader has begun, such as next(iter(loader)), and has taken its next "
+    "batches. To look at a batch during a loop, use a copy: next(iter(copy.copy(loader)))."
+)
+_everywhere: "weakref.WeakSet[Loop]" = weakref.WeakSet()
+
+
+class Loops:
+    """A loader's loops. Only one at a time moves its position."""
+
+    def __init__(self) -> None:
+        self.open: weakref.WeakSet[Loop] = weakref.WeakSet()
+
+    @property
+    def is_running(self) -> bool:
+        return any(loop.has_begun for loop in self.open)
+
+    def close(self) -> None:
+        for loop in list(self.open):
+            loop.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Loops, ()
+
+
+class Loop:
+    """It begins when it is first asked for a batch, as trainers make iterators that they never use.
+
+    Args:
+        stream: Gives the batches of an epoch at some steps.
+        worker: The ``DataLoader``'s worker that this process is, if it is to take only its turns.
+    """
+
+    def __init__(
+        self,
+        position: Position,
+        loops: Loops,
+        stream: Callable[[int, range], Stream],
+        worker: Worker | None,
+    ) -> None:
+        self._position, self._loops, self._make_stream = position, loops, stream
+        self._worker, self._stream_pid = worker, 0
+        self._stream: Stream | None = None
+        self._epoch, self._steps = 0, range(0)
+        self.has_begun = self._is_overtaken = False
+        loops.open.add(self)
+        _everywhere.add(self)
+        if worker:  # Its state is asked for before its first batch.
+            self._begin()
+
+    def __iter__(self) -> "Loop":
+        return self
+
+    def __next__(self) -> Any:
+        if self._is_overtaken:
+            raise RuntimeError(_OVERTAKEN)
+        if self not in self._loops.open:
+            raise StopIteration
+        if not self.has_begun:
+            self._begin()
+        if not self._steps:
+            self.close()
+            if not self._worker:
+                self._position.end_epoch()
+            raise StopIteration
+        if self._stream is None or self._stream_pid != os.getpid():  # A fork has no threads.
+            self._stream, self._stream_pid = (
+                self._make_stream(self._epoch, self._steps),
+                os.getpid(),
+            )
+        try:
+            batch = next(self._stream)
+        except BaseException:
+            self.close()
+            raise
+        self._steps = self._steps[1:]
+        self._position.advance(self._worker)
+        if not self._steps:  # The caller may never ask again.
+            self._stream.close()
+        return batch
+
+    def close(self) -> None:
+        self._loops.open.discard(self)
+        stream, self._stream = self._stream, None
+        if stream is not None and not stream.gi_running:  # type: ignore[attr-defined]
+            stream.close()
+
+    def _begin(self) -> None:
+        for other in [loop for loop in self._loops.open if loop.has_begun]:
+            other._is_overtaken = bool(other._steps)
+            other.close()
+        position, self.has_begun = self._position, True
+        self._epoch, self._steps = (
+            position.begin_in_worker(self._worker) if self._worker else position.begin()
+        )
+
+
+@atexit.register
+def _close_all() -> None:
+    for loop in list(_everywhere):
+        loop.close()

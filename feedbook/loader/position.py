@@ -1,0 +1,154 @@
+"""The one object that knows where a loader stands, with a method for each way to move."""
+
+import os
+import sys
+import warnings
+import weakref
+from multiprocessing.context import get_spawning_popen
+from typing import Any
+
+from feedbook.loader.passes import Passes, Progress, Worker, current_worker
+
+_positions: "weakref.WeakSet[Position]" = weakref.WeakSet()
+
+
+class Position:
+    """``step`` counts the batches that were handed out, so after the last it equals ``steps``.
+
+    The epoch is then over, but keeps its number until a loop ends or another begins.
+    """
+
+    def __init__(self, steps: int) -> None:
+        self.steps, self._epoch, self._step = steps, 0, 0
+        self._is_restored = False  # And no batch has been handed out since.
+        self._stays = False  # The user's own loop counts a restored epoch that is over.
+        self._moved_in: int | None = None  # The process that last set it, until a loop begins.
+        self.is_for_one_worker = False
+        self._passes: Passes | None = None
+        _positions.add(self)
+
+    def epoch(self, in_loop: bool) -> int:
+        if progress := self._progress():
+            return progress.next_epoch - progress.is_running
+        return self._epoch + (self._is_over and not in_loop)
+
+    def saved(self) -> tuple[int, int]:
+        if progress := self._progress():
+            if progress.is_running:
+                raise RuntimeError(
+                    "A DataLoader's workers have read ahead, so the loader cannot know which step "
+                    "you are at. Loop over the loader itself, or use torchdata's "
+                    "StatefulDataLoader and save its state_dict()."
+                )
+            return progress.next_epoch, 0
+        return self._epoch, self._step
+
+    def restore(self, epoch: int, step: int, steps: int, is_for_one_worker: bool = False) -> None:
+        self.steps = steps
+        self._go(epoch, step)
+        self._is_restored, self._moved_in = True, os.getpid()
+        self.is_for_one_worker = is_for_one_worker
+
+    def set_epoch(self, epoch: int) -> bool:
+        """Whether it moved."""
+        self._catch_up()
+        if self._is_restored and epoch == self._epoch:
+            self._stays = True
+            self._publish()
+            return False
+        if self._is_restored and epoch != self._epoch + self._is_over:
+            warnings.warn(
+                f"set_epoch({epoch}) drops the state that was just loaded, which is at step "
+                f"{self._step} of epoch {self._epoch}. Start your loop at loader.epoch.",
+                stacklevel=3,
+            )
+        self._go(epoch, 0)
+        self._moved_in = os.getpid()
+        return True
+
+    def begin(self) -> tuple[int, range]:
+        """The epoch and the steps of a new loop."""
+        self._catch_up()
+        if self._is_over:
+            self._go(self._epoch + 1, 0)
+        return self._epoch, range(self._step, self.steps)
+
+    def begin_in_worker(self, worker: Worker) -> tuple[int, range]:
+        """The workers take turns, which is the order in which a ``DataLoader`` asks them."""
+        is_own = self._moved_in == os.getpid() or self._passes is None
+        if self.is_for_one_worker and self._is_restored and is_own:
+            epoch, first = self._epoch, self._step
+        else:
+            if self.is_for_one_worker:  # Its last pass was left in mid-epoch.
+                self._go(self._epoch + 1, 0)
+            epoch, steps = self.begin()
+            first = steps.start + worker.number
+        if self._passes:
+            shared_epoch, shared_step = self._passes.join(worker, epoch if is_own else None)
+            if not is_own:
+                epoch, first = shared_epoch, shared_step + worker.number
+        self._go(epoch, min(first, self.steps))
+        self._note(worker)
+        return epoch, range(first, self.steps, worker.count)
+
+    def advance(self, worker: Worker | None) -> None:
+        self._go(self._epoch, min(self._step + (worker.count if worker else 1), self.steps))
+        self._note(worker)
+
+    def end_epoch(self) -> None:
+        self._go(self._epoch + 1, 0)
+
+    def share(self) -> None:
+        """Called when a process is about to start, which may be a worker of a ``DataLoader``."""
+        if "torch.utils.data" in sys.modules and not current_worker() and not self._own_passes():
+            self._passes = Passes()
+            self._publish()
+
+    def __getstate__(self) -> dict[str, Any]:
+        if get_spawning_popen():
+            self.share()
+            return vars(self)
+        progress = self._progress()
+        place = {"_epoch": progress.next_epoch, "_step": 0} if progress else {}
+        return vars(self) | place | {"_passes": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        _positions.add(self)
+
+    @property
+    def _is_over(self) -> bool:
+        return 0 < self.steps == self._step and not self._stays
+
+    def _go(self, epoch: int, step: int) -> None:
+        self._epoch, self._step, self._moved_in = epoch, step, None
+        self._is_restored = self._stays = self.is_for_one_worker = False
+        self._publish()
+
+    def _publish(self) -> None:
+        if passes := self._own_passes():
+            passes.publish(*((self._epoch + 1, 0) if self._is_over else (self._epoch, self._step)))
+
+    def _catch_up(self) -> None:
+        if progress := self._progress():
+            self._go(progress.next_epoch, 0)
+
+    def _note(self, worker: Worker | None) -> None:
+        self.is_for_one_worker = worker is not None
+        if worker and self._passes and self._step == self.steps:
+            self._passes.finish(worker)
+
+    def _progress(self) -> Progress | None:
+        passes = self._own_passes()
+        return passes.progress() if passes else None
+
+    def _own_passes(self) -> Passes | None:
+        return self._passes if self._passes and self._passes.owner == os.getpid() else None
+
+
+def _share_all() -> None:
+    for position in list(_positions):
+        position.share()
+
+
+os.register_at_fork(before=_share_all)

@@ -12,7 +12,7 @@ import numpy as np
 import ray
 import torch
 from harness import connect, measure_fastest, scaled
-from loader_peers import BATCH, to_numpy
+from loader_workloads import BATCH, to_numpy
 from pyarrow import fs
 
 from feedbook import Loader

@@ -133,19 +133,18 @@
     - __suffix__: images
       run: {script: '"${INTEROP_PYTHON:?}" shard_speed.py pictures 10000 --all-peers'}
 
-- name: loader.{{size}}
+- name: loader.{{kind}}
   matrix:
     adjustments:
-      - with: {size: 500k, data: tokens 500000, more: litdata grain}
-      - with: {size: 5m, data: tokens 5000000, more: litdata grain}
-      - with: {size: 500k_dictionaries, data: tokens+dictionaries 500000, more: ""}
-      - with: {size: 5m_dictionaries, data: tokens+dictionaries 5000000, more: ""}
-      - with: {size: jpeg, data: pictures 10000, more: ""}
+      - with: {kind: tokens, rows: 200000, peers: ray_data datasets litdata grain}
+      - with: {kind: ragged, rows: 100000, peers: ray_data datasets litdata grain}
+      - with: {kind: text, rows: 100000, peers: ray_data datasets litdata grain}
+      - with: {kind: scalars, rows: 100000, peers: ray_data datasets litdata grain}
+      - with: {kind: jpeg, rows: 4096, peers: ray_data datasets litdata grain}
+      - with: {kind: python, rows: 20000, peers: feedbook_threads dataloader}
   run:
     timeout: 1800
-    script: >
-      "${PEERS_PYTHON:?}" loader_speed.py {{data}}
-      feedbook feedbook_shards bare_pyarrow ray_data datasets {{more}}
+    script: '"${PEERS_PYTHON:?}" loader_speed.py {{kind}} {{rows}} feedbook {{peers}}'
 
 - name: loader.s3
   run:
@@ -156,11 +155,11 @@
   run: {script: python loader_groups.py}
 
 - name: loader.shards
-  run: {script: python loader_speed.py tokens 500000 feedbook feedbook_shards}
+  run: {script: python loader_speed.py tokens+plain 500000 feedbook feedbook_shards}
 
 - name: loader.alone
   frequency: ci
-  run: {script: python loader_speed.py tokens 500000 feedbook}
+  run: {script: python loader_speed.py tokens+plain 500000 feedbook}
 
 - name: tuning_{{workload}}.sf{{scale}}
   matrix:

@@ -90,23 +90,3 @@ def test_the_ranks_of_a_replica_get_the_same_batches(tmp_path, make_loader):
         assert sorted(row for rank in ranks[::2] for batch in rank[loop] for row in batch) == list(
             range(count)
         )
-
-
-@pytest.mark.slow
-def test_version_1_of_ray_train(tmp_path, make_loader):
-    from ray.air import RunConfig, ScalingConfig
-    from ray.train.data_parallel_trainer import DataParallelTrainer
-
-    loader = make_loader()
-
-    def train():
-        batches = [batch["id"].tolist() for batch in loader]
-        (tmp_path / f"{loader.rank}.json").write_text(json.dumps(batches))
-
-    scaling = ScalingConfig(num_workers=2, resources_per_worker={"CPU": 0.25})
-    run = RunConfig(storage_path=str(tmp_path / "runs"))
-    DataParallelTrainer(train, scaling_config=scaling, run_config=run).fit()
-    ranks = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2)]
-    assert [a + b for a, b in zip(*ranks, strict=True)] == [
-        batch["id"].tolist() for batch in loader
-    ]

@@ -82,8 +82,10 @@ def test_a_step_that_always_kills_its_worker_is_named(make_loader):
 
 
 def run_script(tmp_path, script):
-    start = "import os, sys, time, feedbook\n"
-    start += f"make = lambda **o: feedbook.Loader({str(tmp_path / 'data')!r}, global_batch_size=2, seed=0, **o)\n"
+    start = f"""
+import os, sys, time, feedbook
+make = lambda **o: feedbook.Loader({str(tmp_path / "data")!r}, global_batch_size=2, seed=0, **o)
+"""
     return subprocess.Popen(
         [sys.executable, "-c", start + script], stdout=subprocess.PIPE, text=True
     )
@@ -95,7 +97,8 @@ def test_one_interrupt_ends_a_hung_transform(tmp_path, name):
     script = f"""
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)
-list(make(transform=lambda *_: os.write(1, b"%d\\n" % os.getpid()) and time.sleep(999), executor={name!r}))
+hang = lambda *_: os.write(1, b"%d\\n" % os.getpid()) and time.sleep(999)
+list(make(transform=hang, executor={name!r}))
 """
     job = run_script(tmp_path, script)
     worker = int(job.stdout.readline())

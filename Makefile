@@ -12,7 +12,7 @@ BENCH := INTEROP_PYTHON="$(CURDIR)/$(INTEROP)/bin/python" PEERS_PYTHON="$(CURDIR
 	$(BIN)/feedbook bench run --logs _build/bench-logs
 RESULTS ?= _build/bench-results.json
 
-.PHONY: html venv doctest record lint unit browser interop bench bench-ci guide test serve clean
+.PHONY: html venv doctest record lint unit slow browser interop bench bench-ci guide test serve clean
 .NOTPARALLEL:  # Each target may start Ray, and one cluster runs at a time.
 
 html: $(READY)
@@ -51,7 +51,10 @@ lint: $(READY)
 	$(BIN)/mypy
 
 unit: $(READY)
-	$(BIN)/pytest --ignore tests/browser --durations 10
+	$(BIN)/pytest --ignore tests/browser -m "not slow" --durations 10
+
+slow: $(READY)
+	$(BIN)/pytest --ignore tests/browser -m slow --durations 10
 
 browser: html
 	$(BIN)/pytest tests/browser

@@ -107,7 +107,7 @@ def _plain(value: Any) -> Any:
 
 def _ignore_padding(inputs: dict[str, Any], padding: torch.Tensor) -> None:
     """Other kinds of label have no way to be left out, so those rows count twice."""
-    labels = inputs.get("labels")
+    labels: Any = inputs.get("labels")
     if torch.is_tensor(labels) and not labels.is_floating_point():
         inputs["labels"] = labels.clone()  # It may be the same tensor as input_ids.
         inputs["labels"][padding.to(labels.device)] = _IGNORED

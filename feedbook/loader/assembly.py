@@ -26,7 +26,8 @@ def assemble(
     source: Source, kinds: Kinds, shape: tuple[int, int], copies: list[tuple[Held, Copy]]
 ) -> Steps:
     """``shape`` is the number of steps, and of the rows in each."""
-    columns, size = {}, 0
+    columns: Columns = {}
+    size = 0
     for key, like in kinds.arrays.items():
         column = _fill_numbers(empty((*shape, *like.shape[1:]), like.dtype), key, copies)
         columns |= {key: column} if isinstance(key, str) else _apart(column, kinds.blocks[key])

@@ -281,7 +281,7 @@ class Loader:
     def _worker_mark(self) -> dict[str, str]:
         """Within a ``DataLoader``'s worker, a state's step is that worker's next."""
         worker = current_worker() if self._takes_turns else None
-        return {"worker": f"{worker.number} of {worker.count}"} if worker else {}
+        return {"worker": f"{worker.number} of {worker.total}"} if worker else {}
 
     def _settings(self) -> dict[str, Any]:
         return {

@@ -21,7 +21,7 @@ _TOKENS = (
 
 class Worker(NamedTuple):
     number: int
-    count: int
+    total: int
     seed: int  # The same for all workers of one pass.
 
 
@@ -59,7 +59,7 @@ class Passes:
         Args:
             own_epoch: The epoch that the worker itself was put in, from which later passes go on.
         """
-        token = (worker.seed * _MOST_WORKERS + worker.count - 1) % _TOKENS
+        token = (worker.seed * _MOST_WORKERS + worker.total - 1) % _TOKENS
         latest = self._latest()
         has_begun = latest % _TOKENS == token and latest > self._shared[_STARTED + worker.number]
         number = latest // _TOKENS + (0 if has_begun else 1)

@@ -53,7 +53,7 @@ class Plan:
     def batches(self, draw: Draw, steps: range, threads: int) -> Generator[Batch, None, None]:
         shape = self.runs.rows, draw.batch_size, self.mixing.lanes
         which = draw.seed, draw.epoch, draw.replica, draw.replicas
-        options = {"shuffle": self.shuffle, "pad_last": draw.pad_last}
+        options: dict[str, Any] = {"shuffle": self.shuffle, "pad_last": draw.pad_last}
         order = EpochOrder(*shape, *which, self.pieces, part=draw.part, **options)
         return stream_batches(self, order, steps, threads)
 

@@ -89,10 +89,10 @@ class Position:
                 epoch, first = shared_epoch, shared_step + worker.number
         self._go(epoch, min(first, self.steps))
         self._note(worker)
-        return epoch, range(first, self.steps, worker.count)
+        return epoch, range(first, self.steps, worker.total)
 
     def advance(self, worker: Worker | None) -> None:
-        self._go(self._epoch, min(self._step + (worker.count if worker else 1), self.steps))
+        self._go(self._epoch, min(self._step + (worker.total if worker else 1), self.steps))
         self._note(worker)
 
     def end_epoch(self) -> None:

@@ -125,4 +125,4 @@ def from_records(kind: str, records: list[bytes]) -> Batch:
     if kind == "ragged":
         rows = (np.frombuffer(record, np.int32, offset=4) for record in records)
         return {"id": ids, "ragged": np.fromiter(rows, object, len(records))}
-    return {"id": ids, "text": [record[4:].decode() for record in records]}
+    return {"id": ids, "text": [str(record[4:], "utf-8") for record in records]}

@@ -95,9 +95,20 @@ def place_of(
     return places
 
 
+def is_one_file(place: Folder) -> bool:
+    """Asked before anything is listed, since one may be allowed to read a file and not to list."""
+    return (
+        (naming.is_parquet(place.base) or naming.is_arrow(place.base))
+        and not _GLOB.search(place.base)
+        and place.is_file()
+    )
+
+
 def find(place: Place, delta_version: int | None = None) -> Found:
     if isinstance(place, list):
         return _from_list(place)
+    if is_one_file(place):
+        return _from_list([place])
     if listing := place.listing(recursive=True):
         if delta.LOG in listing or any(name.startswith(f"{delta.LOG}/") for name in listing):
             return _from_delta(place, listing, delta_version)

@@ -134,7 +134,9 @@ class Loader:
         self._check_arguments()
         self._take_rank(rank, world_size)
         cache = None if cache_dir is None else Cache(cache_dir, cache_bytes)
-        place = place_of(path.path if isinstance(path, Stored) else path, filesystem, retry, cache)
+        place = place_of(
+            path.folder.location if isinstance(path, Stored) else path, filesystem, retry, cache
+        )
         request = Request(place, split, columns, shapes)
         self._plan = Plan.open(request, whole_number("buffer_bytes", buffer_bytes), bool(shuffle))
         if pad_last and PADDING in self._plan.source.schema.names:

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from feedbook.formats.columns import conform, is_list, reshaped, undecorated
 from feedbook.formats.errors import blaming
-from feedbook.formats.finding import Found, Place, find
+from feedbook.formats.finding import Found, Place, find, is_one_file
 from feedbook.formats.interface import DataFile
 from feedbook.formats.parquet.folder import ParquetFolder
 from feedbook.formats.scratch import Scratch
@@ -72,7 +72,7 @@ class Source:
 
 def open_source(request: Request, delta_version: int | None = None) -> Source:
     place, split, columns, shapes = request
-    if isinstance(place, Folder) and (version := find_version(place)):
+    if isinstance(place, Folder) and not is_one_file(place) and (version := find_version(place)):
         source = _from_shards(Stored(*version), split, columns)
     else:
         source = _from_files(find(place, delta_version), split, columns, _is_remote(place))

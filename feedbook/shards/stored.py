@@ -59,7 +59,8 @@ class Stored:
 
     def __init__(self, folder: Folder, names: set[str]) -> None:
         manifest = Manifest.read(folder) if MANIFEST in names else read_metadata(folder, names)
-        self.manifest, self.path, self.schema = manifest, folder.location, manifest.schema
+        self.manifest, self.schema = manifest, manifest.schema
+        self.path = folder.base if folder.is_local else folder.location
         self.shard_lengths = {name: split.lengths for name, split in manifest.splits.items()}
         self.class_names = manifest.class_names
         self.folder = folder

@@ -22,7 +22,7 @@ class File:
 
     @property
     def size(self) -> int:
-        return self._known_stamp().size
+        return (self._stamp or self._fresh_stamp()).size
 
     def read(self, offset: int = 0, length: int | None = None) -> pa.Buffer:
         """A range, through the folder's cache if it has one. A negative offset is from the end."""
@@ -32,7 +32,10 @@ class File:
 
         if (cache := self.folder.cache) is None:
             return fetch()
-        key = (str(self.folder.location), self.name, *self._known_stamp(), offset, length)
+        stamp = self._stamp if self._stamp and self._stamp.version else self._fresh_stamp()
+        if not stamp.version:  # An entry could be taken for a later file of the same size.
+            return fetch()
+        key = (str(self.folder.location), self.name, *stamp, offset, length)
         return cache.get(repr(key), fetch)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -40,13 +43,11 @@ class File:
         stamp = Stamp(self._stamp.size) if self._stamp and self.folder.is_local else self._stamp
         return File, (self.folder, self.name, stamp)
 
-    def _known_stamp(self) -> Stamp:
-        if self._stamp is None or (self.folder.is_local and not self._stamp.version):
-            if (stamp := self.folder.stamp(self.name)) is None:
-                raise FileNotFoundError(self.path)
-            self._check(stamp)
-        assert self._stamp is not None
-        return self._stamp
+    def _fresh_stamp(self) -> Stamp:
+        if (stamp := self.folder.stamp(self.name)) is None:
+            raise FileNotFoundError(self.path)
+        self._check(stamp)
+        return stamp
 
     def _check(self, found: Stamp) -> None:
         if self._stamp and self._stamp.contradicts(found):

@@ -123,14 +123,22 @@ class ArrowStore:
 
     def list(self, folder: str, recursive: bool) -> Listing:
         selector = fs.FileSelector(folder, allow_not_found=True, recursive=recursive)
+        try:
+            inside = self.filesystem.get_file_info(selector)
+        except NotADirectoryError:
+            return {}
         prefix = folder.strip("/")
         return {
-            found.path.lstrip("/").removeprefix(prefix).strip("/"): _arrow_stamp(found)
-            for found in self.filesystem.get_file_info(selector)
+            one.path.lstrip("/").removeprefix(prefix).strip("/"): _arrow_stamp(one)
+            for one in inside
         }
 
     def stamp(self, path: str) -> Stamp | None:
-        return _arrow_stamp(self.filesystem.get_file_info(path))
+        stamp = _arrow_stamp(self.filesystem.get_file_info(path))
+        handler = getattr(self.filesystem, "handler", None)
+        if stamp and not stamp.version and isinstance(handler, fs.FSSpecHandler):
+            return Stamp(stamp.size, handler.fs.ukey(path))  # Few of them give pyarrow a time.
+        return stamp
 
     def read(
         self, path: str, offset: int, length: int | None, timeout_s: float

@@ -245,10 +245,16 @@ def test_fsspec_filesystems_and_urls(tmp_path):
         (f"memory://{tmp_path.name}/in", None),
         (f"memory://{tmp_path.name}/in/*.parquet", None),
         (f"/{tmp_path.name}/in", memory),
+        (f"/{tmp_path.name}/in/a.parquet", memory),
         (tmp_path, fsspec.filesystem("file")),
         (f"zip://data::{tmp_path}/all.zip", None),
         (f"file://{tmp_path}", None),
     ]:
         assert column(load(path, filesystem=filesystem)) == list(range(5))
+    for first in (10, 20):  # A file of the same size under the same name is not the cached one.
+        write(tmp_path / "b.parquet", {"compression": None}, id=range(first, first + 5))
+        memory.put_file(tmp_path / "b.parquet", f"/{tmp_path.name}/b/b.parquet")
+        cached = load(f"memory://{tmp_path.name}/b", cache_dir=tmp_path / "_cache")
+        assert column(cached) == list(range(first, first + 5))
     stored = build(f"memory://{tmp_path.name}/out", f"memory://{tmp_path.name}/in")
     assert column(load(str(stored.path))) == list(range(5))

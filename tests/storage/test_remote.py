@@ -42,6 +42,12 @@ def test_two_requests_a_small_file_and_many_at_once(s3):
     assert len(s3.requests) <= 2 * 60 + 3 and s3.most_in_flight > 8
 
 
+def test_one_file_needs_no_permission_to_list(s3):
+    upload(s3, "a.parquet", range(3))
+    s3.fail("GET .*list-type", "AccessDenied")
+    assert column(load(s3.uri(f"{s3.bucket}/a.parquet"))) == [0, 1, 2]
+
+
 def test_lookups_run_side_by_side(s3):
     stored = build(s3.uri(s3.bucket), rows(5000))
     s3.delay_s, s3.most_in_flight = 0.2, 0

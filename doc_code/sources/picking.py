@@ -14,7 +14,6 @@ folder = tempfile.mkdtemp()
 for name in ["part-0.parquet", "part-2.parquet", "000000_0"]:
     pq.write_table(pa.table({"file": [name]}), os.path.join(folder, name))
 open(f"{folder}/_SUCCESS", "w").close()
-warnings.showwarning = lambda text, *_: print(str(text).replace(folder, "<folder>"))
 # endregion
 
 for label, path in {
@@ -22,5 +21,8 @@ for label, path in {
     "glob": f"{folder}/part-*.parquet",
     "list": [f"{folder}/000000_0", f"{folder}/part-2.parquet"],
 }.items():
-    (batch,) = feedbook.Loader(path, global_batch_size=8, seed=0)
+    with warnings.catch_warnings(record=True) as caught:
+        (batch,) = feedbook.Loader(path, global_batch_size=8, seed=0)
+    for warning in caught:
+        print(str(warning.message).replace(folder, "<folder>"))
     print(f"{label}:", sorted(batch["file"]))

@@ -4,6 +4,7 @@ import tempfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import ray
 
 import feedbook
 
@@ -18,6 +19,8 @@ def with_noise(batch, rng):
 
 
 for executor in ["threads", "processes", "ray"]:
+    if executor == "ray":
+        ray.init(address="local", num_cpus=2)  # or the address of your cluster
     loader = feedbook.Loader(
         folder,
         global_batch_size=3,

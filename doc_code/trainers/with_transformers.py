@@ -1,4 +1,4 @@
-"""feedbook's Trainer resumes a small GPT-2 in mid-epoch, with nothing replayed."""
+"""feedbook's Trainer resumes a small GPT-2 in mid-epoch, and reaches the same weights."""
 
 import tempfile
 

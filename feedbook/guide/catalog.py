@@ -50,8 +50,11 @@ class Example:
 
     @property
     def owns_cluster(self) -> bool:
-        """Whether the script starts Ray itself, so that the shared cluster must make way."""
-        return re.search(r"\b(ray\.init|Cluster)\(", self.source) is not None
+        """Whether the script starts Ray itself, so that the shared cluster must make way.
+
+        So it must for a DataLoader's workers, whose forks would copy the cluster's connections.
+        """
+        return re.search(r"\b(ray\.init|Cluster|as_dataset)\(", self.source) is not None
 
     def __str__(self) -> str:
         return f"source/{self.page.name}: doc_code/{self.name}.py"

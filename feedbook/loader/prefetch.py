@@ -4,6 +4,8 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
+import pyarrow as pa
+
 from feedbook.loader.assembly import assemble
 from feedbook.loader.columns import Kinds
 from feedbook.loader.copies import Copy, plan_copies
@@ -20,6 +22,8 @@ _CHUNK_STEPS = 64
 _CHUNKS_AHEAD = 2
 _SHARE_OF_BUFFER = 16  # A chunk, or what one thread is decoding, takes this part of it at most.
 _REMOTE_READERS = 32
+# Arrow keeps some 60 MB that it has freed, which saves page faults but would double a small buffer.
+_TIGHT_BYTES, _WORTH_RELEASING = 200e6, 2**18
 
 
 def stream_batches(
@@ -111,7 +115,10 @@ class _Chunks:
             int(runs.start[run]),
             int(runs.held_bytes[run]),
         )
-        return self._loading.load(file, start, size, self._order.row_order(slot))
+        held = self._loading.load(file, start, size, self._order.row_order(slot))
+        if self._plan.buffer_bytes < _TIGHT_BYTES and size > _WORTH_RELEASING:
+            pa.default_memory_pool().release_unused()
+        return held
 
     def _assemble(
         self, needed: list[tuple[Future[Held], Copy]], shape: tuple[int, int]

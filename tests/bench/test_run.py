@@ -3,11 +3,14 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 import ray
 import yaml
 
 from feedbook.cluster import local_ray
 from feedbook.guide.catalog import Guide
+
+pytestmark = pytest.mark.slow  # `make bench-ci` runs the same code in CI.
 
 
 def bench(folder, cases, *arguments):

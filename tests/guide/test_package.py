@@ -36,6 +36,7 @@ def test_every_script_is_listed_and_collected(installed):
     assert any(test.startswith("README.md::") for test in tests)
 
 
+@pytest.mark.slow
 def test_the_wheel_builds_a_site(installed):
     done = installed("-m", "feedbook", "build", "out", "--page", "index")
     assert done.returncode == 0, done.stderr

@@ -22,6 +22,7 @@ def fit(tmp_path, function, workers, **options):
     return [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(workers)]
 
 
+@pytest.mark.slow
 def test_loaders_and_datasets_arrive_by_name(tmp_path):
     path = build(tmp_path, rows(101)).path
 

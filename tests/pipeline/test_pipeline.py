@@ -13,7 +13,7 @@ import ray
 
 from feedbook import Pipeline
 
-pytestmark = pytest.mark.usefixtures("cluster")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("cluster")]
 
 
 def numbers(rows=40, blocks=4):

@@ -11,7 +11,7 @@ from ray.util import placement_group, remove_placement_group
 
 import feedbook
 
-pytestmark = pytest.mark.usefixtures("cluster", "warm_workers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("cluster", "warm_workers")]
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""feedbook's Trainer resumes a small GPT-2 in mid-epoch, and reaches the same weights."""
+"""feedbook's Trainer resumes a small GPT-2 in mid-epoch, to the same weights."""
 
 import tempfile
 

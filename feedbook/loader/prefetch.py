@@ -22,7 +22,7 @@ _CHUNK_STEPS = 64
 _CHUNKS_AHEAD = 2
 _SHARE_OF_BUFFER = 16  # A chunk, or what one thread is decoding, takes this part of it at most.
 _REMOTE_READERS = 32
-# Arrow keeps some 60 MB that it has freed, which saves page faults but would double a small buffer.
+# Arrow keeps up to 100 MB that it has freed. That saves page faults, but doubles a small buffer.
 _TIGHT_BYTES, _WORTH_RELEASING = 200e6, 2**18
 
 

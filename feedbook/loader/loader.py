@@ -21,6 +21,7 @@ from feedbook.loader.source import Request, Shapes
 from feedbook.shards.stored import Stored
 from feedbook.storage import Cache
 from feedbook.storage.retry import RetryPolicy
+from feedbook.storage.threads import local_threads
 from feedbook.values import whole_number
 
 
@@ -297,7 +298,7 @@ class Loader:
         draw = Draw(
             self.global_batch_size, self.seed, epoch, replica, self._replicas(), self.pad_last
         )
-        threads = self._threads or min(8, max(2, os.cpu_count() or 1))
+        threads = self._threads or local_threads()
         job = Job(self._plan, draw, self._transform, threads)
         if self._device is None:
             yield from execute(job, steps, self._executor, self._workers, None)

@@ -13,6 +13,7 @@ from feedbook.loader.held import Held, Loading
 from feedbook.loader.job import Batch
 from feedbook.loader.order import EpochOrder
 from feedbook.loader.pool import Pool, ahead
+from feedbook.storage.threads import REMOTE_THREADS
 
 if TYPE_CHECKING:
     from feedbook.loader.plan import Plan
@@ -21,7 +22,6 @@ _CHUNK_BYTES = 16 * 2**20  # Several steps are assembled at once, which spreads 
 _CHUNK_STEPS = 64
 _CHUNKS_AHEAD = 2
 _SHARE_OF_BUFFER = 16  # A chunk, or what one thread is decoding, takes this part of it at most.
-_REMOTE_READERS = 32
 # Arrow keeps up to 100 MB that it has freed. That saves page faults, but doubles a small buffer.
 _TIGHT_BYTES, _WORTH_RELEASING = 200e6, 2**18
 
@@ -43,7 +43,7 @@ def stream_batches(
 
 def _reader_count(plan: "Plan", threads: int) -> int:
     """Remote reads mostly wait. But each takes memory, so there are fewer than lanes."""
-    wanted = max(threads, _REMOTE_READERS) if plan.source.is_remote else threads
+    wanted = max(threads, REMOTE_THREADS) if plan.source.is_remote else threads
     largest = min(int(plan.runs.held_bytes.max()), 2 * _read_bytes(plan))
     return min(wanted, max(2, plan.buffer_bytes // (6 * max(1, largest))))
 
@@ -66,9 +66,8 @@ class _Chunks:
         self._kinds = Kinds.of(plan.source.schema)
         self._loading = Loading(plan.source, self._kinds, _read_bytes(plan))
         self._held: dict[int, Future[Held]] = {}
-        self._depth = (
-            2  # The runs that a lane holds. A single lane needs more to keep readers busy.
-        )
+        # The runs that a lane holds. A single lane needs more to keep readers busy.
+        self._depth = 2
         if not plan.shuffle:
             fitting = plan.buffer_bytes // (2 * max(1, int(plan.runs.held_bytes.max())))
             self._depth = max(2, min(fitting, 2 * readers.size))

@@ -17,9 +17,9 @@ from feedbook.storage.addresses import resolve, without_keys
 from feedbook.storage.cache import Cache
 from feedbook.storage.retry import Result, RetryPolicy
 from feedbook.storage.stores import Listing, LocalStore, Stamp, Store
+from feedbook.storage.threads import REMOTE_THREADS, local_threads
 
 PathLike = str | os.PathLike[str]
-_REMOTE_THREADS = 32  # They mostly wait, so the cores do not limit them.
 
 
 class Location(str):
@@ -70,7 +70,7 @@ class Folder:
     @property
     def threads(self) -> int:
         """How many operations are worth running at once."""
-        return min(8, max(2, os.cpu_count() or 1)) if self.is_local else _REMOTE_THREADS
+        return local_threads() if self.is_local else REMOTE_THREADS
 
     @property
     def location(self) -> Location:

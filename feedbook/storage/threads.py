@@ -1,5 +1,6 @@
 """Runs many small operations on storage side by side."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +9,11 @@ from typing import TypeVar
 from feedbook.storage.retry import Result
 
 Item = TypeVar("Item")
+REMOTE_THREADS = 32  # They mostly wait, so the cores do not limit them.
+
+
+def local_threads() -> int:
+    return min(8, max(2, os.cpu_count() or 1))
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:

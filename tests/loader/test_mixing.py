@@ -8,17 +8,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-from folder_helpers import column, load, python, write
+from folder_helpers import column, ids, load, python, write
 
 from feedbook import Loader
 from feedbook.loader.order import EpochOrder
 
 DATA = Path(__file__).parent / "data"
 RELEASED = json.loads((DATA / "states_v1.json").read_text())
-
-
-def ids(loader):
-    return [batch["id"].tolist() for batch in loader]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from feedbook import shards
     from feedbook.integrations.ray_train import DataConfig, get_dataset_shard
-    from feedbook.loader import Loader
+    from feedbook.loader import Loader, Mix, Packed, Rows
     from feedbook.pipeline import Pipeline
     from feedbook.profiling import Profiler, profile
     from feedbook.storage.retry import RetryPolicy
@@ -15,18 +15,24 @@ if TYPE_CHECKING:
 _HOMES = {
     "DataConfig": "integrations.ray_train",
     "Loader": "loader",
+    "Mix": "loader",
+    "Packed": "loader",
     "Pipeline": "pipeline",
     "Profiler": "profiling",
     "RetryPolicy": "storage.retry",
+    "Rows": "loader",
     "get_dataset_shard": "integrations.ray_train",
     "profile": "profiling",
 }
 __all__ = [
     "DataConfig",
     "Loader",
+    "Mix",
+    "Packed",
     "Pipeline",
     "Profiler",
     "RetryPolicy",
+    "Rows",
     "get_dataset_shard",
     "profile",
     "shards",

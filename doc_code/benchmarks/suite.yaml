@@ -146,6 +146,15 @@
     timeout: 1800
     script: '"${PEERS_PYTHON:?}" loader_speed.py {{kind}} {{rows}} feedbook {{peers}}'
 
+- name: packing.{{size}}
+  matrix:
+    adjustments:
+      - with: {size: 200m, tokens: 200e6, peers: pyarrow litdata ray_data grain}
+      - with: {size: 2b, tokens: 2000e6, peers: pyarrow litdata ray_data}
+  run:
+    timeout: 3000
+    script: '"${PEERS_PYTHON:?}" packing_speed.py {{tokens}} feedbook {{peers}}'
+
 - name: loader.s3
   run:
     timeout: 1800

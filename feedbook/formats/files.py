@@ -71,6 +71,9 @@ class GroupedFile(ABC):
     def repetitive_columns(self) -> Collection[str]:
         return ()
 
+    def list_counts(self, name: str) -> np.ndarray | None:
+        return None
+
     def read(self, groups: range, schema: pa.Schema) -> pa.Table:
         """The columns in ``schema`` of consecutive groups."""
         with blaming(self.path):

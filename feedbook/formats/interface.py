@@ -36,6 +36,12 @@ class DataFile(Protocol):
     def repetitive_columns(self) -> Collection[str]:
         """The columns that may be many times larger once their dictionaries are decoded."""
 
+    def list_counts(self, name: str) -> np.ndarray | None:
+        """For a column of lists with no null inside, a row for each group, without reading data.
+
+        It has the group's values, and its lists that hold any. Both are -1 where they are unknown.
+        """
+
     def read_rows(self, start: int, stop: int, names: Sequence[str], scratch: Scratch) -> pa.Table:
         """Any run of rows, in memory that follows the run rather than its groups.
 

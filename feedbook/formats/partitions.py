@@ -87,6 +87,9 @@ class FilledFile:
     def repetitive_columns(self) -> Collection[str]:
         return self._file.repetitive_columns()
 
+    def list_counts(self, name: str) -> np.ndarray | None:
+        return self._file.list_counts(name) if self._own([name]) else None
+
     def fingerprint(self) -> list[int]:
         return self._file.fingerprint()
 

@@ -122,7 +122,7 @@ def get_dataset_shard(name: str, state_dict: dict[str, Any] | None = None) -> An
         )
     if state_dict is None:
         return ray.train.get_dataset_shard(name)
-    if "lanes" not in state_dict:
+    if "global_batch_size" not in state_dict:
         return ray.train.get_dataset_shard(name, state_dict)
     shard = ray.train.get_dataset_shard(name)
     if isinstance(shard, Loader):

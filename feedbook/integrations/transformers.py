@@ -10,8 +10,10 @@ import transformers
 from feedbook.integrations.torch import Delivery
 from feedbook.loader import Loader
 from feedbook.loader.job import PADDING
+from feedbook.loader.state import take_skips, write_state
 
 _KEY = "feedbook"  # Under which the state is in a checkpoint's trainer_state.json.
+_ACCUMULATED = "gradient_accumulation_steps"
 _IGNORED = -100  # The label that Transformers' losses leave out.
 
 
@@ -61,6 +63,7 @@ class _Feed:
 
     def __init__(self, loader: Loader, trainer: Trainer) -> None:
         self.loader, self._collator = loader, trainer.data_collator
+        self._trainer, self._is_past = trainer, False
         self._to_tensors = Delivery("cpu", ()).prepare
         self._wanted: set[str] | None = None
         if trainer.args.remove_unused_columns:
@@ -73,10 +76,13 @@ class _Feed:
         return len(self.loader)
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self._inputs, self.loader)
+        return iter(()) if self._is_past else map(self._inputs, self.loader)
 
     def set_epoch(self, epoch: int) -> None:
-        self.loader.set_epoch(epoch)
+        """The Trainer reckons its epoch from its steps, so after a skip it can lag behind."""
+        self._is_past = self._trainer.state.global_step > 0 and epoch < self.loader.epoch
+        if not self._is_past:
+            self.loader.set_epoch(epoch)
 
     def _inputs(self, batch: Any) -> dict[str, Any]:
         if not isinstance(batch, Mapping):
@@ -122,10 +128,11 @@ class _KeepState(transformers.TrainerCallback):
             return
         if (saved := state.stateful_callbacks.get(_KEY)) is None:
             raise ValueError("The checkpoint has no loader's state. Another Trainer saved it.")
-        self._loader.load_state_dict(saved)
+        self._load(saved)
         steps, accumulated = len(self._loader), args.gradient_accumulation_steps
         epoch, updates = divmod(state.global_step, -(-steps // accumulated))
-        if epoch * steps + updates * accumulated != saved["epoch"] * steps + saved["step"]:
+        adds_up = epoch * steps + updates * accumulated == saved["epoch"] * steps + saved["step"]
+        if not (adds_up or saved.get(_ACCUMULATED) == accumulated):  # Skips make a gap.
             raise ValueError(
                 f"The checkpoint is at batch {saved['step']} of epoch {saved['epoch']}, which "
                 f"{state.global_step} steps with gradient_accumulation_steps={accumulated} do not "
@@ -133,4 +140,12 @@ class _KeepState(transformers.TrainerCallback):
             )
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        state.stateful_callbacks[_KEY] = self._loader.state_dict()
+        accumulated = {_ACCUMULATED: args.gradient_accumulation_steps}
+        state.stateful_callbacks[_KEY] = self._loader.state_dict() | accumulated
+
+    def _load(self, saved: dict[str, Any]) -> None:
+        """The user cannot skip after this load, so what they skipped before it is kept."""
+        saved, skips = take_skips(saved)
+        for run in take_skips(self._loader.state_dict())[1].runs:
+            skips = skips.adding(*run)
+        self._loader.load_state_dict(write_state(saved, saved["epoch"], saved["step"], skips))

@@ -86,14 +86,30 @@ def take(array: pa.Array, rows: np.ndarray) -> pa.Array:
     """Arrow takes a list's numbers one by one. As the bytes of a string, it copies them at once."""
     if not _is_ragged_numbers(array):
         return array.take(_as_arrow(rows))
-    offsets, numbers = _offsets_and_numbers(array)
-    buffers = [None, pa.py_buffer(offsets * numbers.itemsize), pa.py_buffer(numbers)]
-    taken = pa.Array.from_buffers(pa.large_binary(), len(array), buffers).take(_as_arrow(rows))
-    _, ends, data = taken.buffers()
-    offsets = np.frombuffer(ends, np.int64, len(rows) + 1) // numbers.itemsize
+    offsets, data = _take_slices(*_offsets_and_numbers(array), rows)
     values = pa.Array.from_buffers(array.type.value_type, int(offsets[-1]), [None, data])
     buffers = [None, pa.py_buffer(offsets.astype(f"i{array.offsets.type.byte_width}"))]
     return pa.Array.from_buffers(array.type, len(rows), buffers, children=[values])
+
+
+def take_runs(numbers: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Runs of the numbers, end to end. No two may overlap."""
+    starts, sizes = starts[sizes > 0], sizes[sizes > 0]
+    rising, edges = np.argsort(starts), np.empty(2 * len(starts), np.int64)
+    edges[::2], edges[1::2] = starts[rising], (starts + sizes)[rising]
+    slices = np.empty_like(rising)
+    slices[rising] = np.arange(0, len(edges), 2)  # The odd ones are the gaps.
+    offsets, data = _take_slices(edges, numbers, slices)
+    return np.frombuffer(data, numbers.dtype, offsets[-1])
+
+
+def _take_slices(
+    offsets: np.ndarray, numbers: np.ndarray, slices: np.ndarray
+) -> tuple[np.ndarray, pa.Buffer]:
+    buffers = [None, pa.py_buffer(offsets * numbers.itemsize), pa.py_buffer(numbers)]
+    strings = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+    _, ends, data = strings.take(_as_arrow(slices)).buffers()
+    return np.frombuffer(ends, np.int64, len(slices) + 1) // numbers.itemsize, data
 
 
 def side_by_side(columns: list[Column]) -> Column:

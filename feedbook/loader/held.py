@@ -46,22 +46,20 @@ class Held(NamedTuple):
 class Loading:
     """Reads runs for one pass over a source."""
 
-    def __init__(self, source: Source, kinds: Kinds, read_bytes: int) -> None:
-        self._source, self._kinds, self._read_bytes = source, kinds, read_bytes
+    def __init__(self, source: Source, kinds: Kinds) -> None:
+        self._source, self._kinds = source, kinds
         self._scratch = Scratch()
 
-    def load(self, file: DataFile, start: int, size: int, shuffled: np.ndarray) -> Held:
+    def load(
+        self, file: DataFile, start: int, size: int, shuffled: np.ndarray, read_bytes: int
+    ) -> Held:
         """The rows are shuffled now, while they are still in the processor's cache."""
         rows, names = len(shuffled), self._source.schema.names
-        if size <= 2 * self._read_bytes:
-            table = file.read_rows(start, start + rows, names, self._scratch)
-            with blaming(file.path):
-                numbers = {key: column.take(shuffled) for key, column in self._numbers(table)}
-                objects = {n: self._parts(n, table[n], shuffled) for n in self._kinds.objects}
-            return Held(numbers, objects)
+        if size <= 2 * read_bytes:
+            return self.load_some(file, start, start + rows, shuffled)
         # Reading makes copies, so a run that is a large share of the buffer is read in parts.
         held, places = Held({}, {name: [] for name in self._kinds.objects}), _inverse(shuffled)
-        step = max(1, rows * self._read_bytes // size)
+        step = max(1, rows * read_bytes // size)
         for skip in range(0, rows, step):
             stop = min(rows, skip + step)
             table = file.read_rows(start + skip, start + stop, names, self._scratch)
@@ -74,6 +72,13 @@ class Loading:
                     parts += self._scattered(name, table[name], places[skip:stop])
         return held
 
+    def load_some(self, file: DataFile, start: int, stop: int, rows: np.ndarray) -> Held:
+        """Reads the run in one go, and keeps these of its rows in this order."""
+        table = file.read_rows(start, stop, self._source.schema.names, self._scratch)
+        with blaming(file.path):
+            numbers = {key: column.take(rows) for key, column in self._numbers(table)}
+            return Held(numbers, {n: self._parts(n, table[n], rows) for n in self._kinds.objects})
+
     def _numbers(self, table: pa.Table) -> Iterator[tuple[str | int, Column]]:
         def column(name: str) -> Column:
             return Column.of(self._source.conform(whole(table[name]), name))
@@ -84,6 +89,10 @@ class Loading:
             yield number, side_by_side([column(name) for name in names])
 
     def _parts(self, name: str, column: pa.ChunkedArray, shuffled: np.ndarray) -> list[Part]:
+        if len(shuffled) < len(column):
+            part = self._part(name, whole(column), shuffled, None)
+            decoded = self._source.conform(part.array, name)  # Its dictionary is the whole run's.
+            return [part._replace(array=decoded) if decoded.nbytes < part.array.nbytes else part]
         if column.num_chunks == 1 or "dictionary" not in str(column.type):
             return [self._part(name, whole(column), shuffled, None)]
         return self._scattered(name, column, _inverse(shuffled))

@@ -2,27 +2,32 @@
 
 import copy
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from importlib import import_module
 from typing import Any, NoReturn
 
-from feedbook.formats.finding import Paths, place_of
+import pyarrow as pa
+
+from feedbook.formats.finding import Paths
 from feedbook.loader import order, state
+from feedbook.loader.blending.plan import BlendPlan
+from feedbook.loader.blending.summary import summary
 from feedbook.loader.columns import template_of
 from feedbook.loader.executors import EXECUTORS, execute
 from feedbook.loader.job import PADDING, Draw, Job, Transform
 from feedbook.loader.loop import Loop, Loops, Stream
 from feedbook.loader.passes import current_worker
-from feedbook.loader.plan import Plan
 from feedbook.loader.position import Position
 from feedbook.loader.ranks import find_rank, replica_count, surroundings
-from feedbook.loader.source import Request, Shapes
+from feedbook.loader.source import Shapes
+from feedbook.loader.sources import Access, Mix, Packed, Rows, open_plan
 from feedbook.shards.stored import Stored
 from feedbook.storage import Cache
 from feedbook.storage.retry import RetryPolicy
 from feedbook.storage.threads import local_threads
-from feedbook.values import whole_number
+from feedbook.values import plural, whole_number
 
 
 class NotADataset(TypeError, ValueError):
@@ -41,6 +46,7 @@ class Loader:
         path: A folder of Parquet or Arrow files, one file, a glob, a list of files, a Delta
             table, or a dataset that `feedbook.shards.build` or TFDS stored (its folder or its
             `~feedbook.shards.Stored`). It may be local, or a URI such as ``s3://bucket/data``.
+            Or a source: `Rows`, `Packed` or `Mix`, which has its own ``split`` and ``columns``.
         split: Which rows to load, such as ``"test"`` or ``"train[:90%]"``. The default, None, is
             ``"train"``, or the only split, or all of a list of files. ``"all"`` is every split.
         global_batch_size: Rows in one step, over all ranks together. Required. The ranks' shares
@@ -101,7 +107,7 @@ class Loader:
 
     def __init__(
         self,
-        path: Paths | Stored,
+        path: Paths | Stored | Rows | Packed | Mix,
         split: str | None = None,
         *,
         global_batch_size: int,
@@ -135,12 +141,18 @@ class Loader:
         self._check_arguments()
         self._take_rank(rank, world_size)
         cache = None if cache_dir is None else Cache(cache_dir, cache_bytes)
-        place = place_of(
-            path.folder.location if isinstance(path, Stored) else path, filesystem, retry, cache
+        if not isinstance(path, Rows | Packed | Mix):
+            path = Rows(path, split, columns=columns, shapes=shapes)
+        elif not (split is None and columns is None and shapes is None):
+            raise ValueError("Give split, columns and shapes to the source, not to the Loader.")
+        self._plan = open_plan(
+            path,
+            Access(filesystem, retry, cache),
+            self.global_batch_size,
+            whole_number("buffer_bytes", buffer_bytes),
+            bool(shuffle),
         )
-        request = Request(place, split, columns, shapes)
-        self._plan = Plan.open(request, whole_number("buffer_bytes", buffer_bytes), bool(shuffle))
-        if pad_last and PADDING in self._plan.source.schema.names:
+        if pad_last and PADDING in self._plan.schema.names:
             raise ValueError(f"pad_last adds the column {PADDING!r}, which the data has already.")
         self._position, self._loops = Position(len(self)), Loops()
 
@@ -150,13 +162,25 @@ class Loader:
         return self._position.epoch(self._loops.is_running)
 
     @property
+    def step(self) -> int | None:
+        """The number within its epoch of the latest batch, from 0. None before the first batch."""
+        return self._position.latest_step
+
+    @property
     def rows(self) -> int:
-        """The rows in the data, over all ranks."""
+        """The rows in an epoch, over all ranks."""
         return self._plan.rows
 
     def __len__(self) -> int:
-        """The steps in a whole epoch."""
+        """The steps in a whole epoch, skipped ones included."""
         return order.step_count(self.rows, self.global_batch_size, self.drop_last)
+
+    def __str__(self) -> str:
+        plan = self._plan
+        if isinstance(plan, BlendPlan) and (course := plan.blend.course):
+            members = dict(zip(plan.blend.names, plan.blend.members, strict=True))
+            return summary(members, course, self.global_batch_size)
+        return f"Loader of {plural(self.rows, 'row')} in {plural(len(self), 'step')}"
 
     def __iter__(self) -> Iterator[Any]:
         self._seek_rank()
@@ -191,13 +215,56 @@ class Loader:
         if self._position.set_epoch(whole_number("epoch", epoch, minimum=0)):
             self.close()
 
+    def trace(self, step: int, epoch: int | None = None) -> pa.Table:
+        """Where everything in a global batch came from. It does not move the loader.
+
+        Args:
+            step: The step's number within its epoch, from 0.
+            epoch: The default, None, is `epoch`. After a finished loop, that is the next one.
+
+        Returns:
+            A table with a row for each row of the global batch: its ``position`` in that batch,
+            the name of its ``source`` (null outside a mix), its ``file``, and its ``row`` in that
+            file, from 0. A packed row has one for each document in it, with its ``segment`` id, the
+            ``offset`` in the document at which the segment starts, and its number of ``tokens``.
+        """
+        epoch = self.epoch if epoch is None else whole_number("epoch", epoch, minimum=0)
+        draw = Draw(self.global_batch_size, self.seed, epoch, 0, 1, self.pad_last)
+        return self._plan.trace(draw, self._checked_step("step", step, len(self) - 1))
+
+    def seek(self, step: int) -> None:
+        """Make a step of the current epoch the next one, in a running loop too.
+
+        Args:
+            step: The step's number, from 0. Nothing before it is read.
+        """
+        self._position.seek(self.epoch, self._checked_step("step", step, len(self)))
+        self._loops.follow_position()
+
+    def skip(self, start: int, stop: int) -> None:
+        """Leave steps of the current epoch out, in a running loop too. Call it on every rank.
+
+        The other steps keep their numbers and their batches, and ``len(loader)`` stays as it is.
+        The skip is kept in the state. Loading a state replaces the skips, so skip after loading.
+
+        Args:
+            start: The first step to leave out, from 0.
+            stop: The first step after it to keep.
+        """
+        start = self._checked_step("start", start, len(self))
+        stop = self._checked_step("stop", whole_number("stop", stop, start), len(self))
+        self._position.skip(self.epoch, start, stop)
+        self._loops.follow_position()
+
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch that was handed out, the same on every rank.
 
         Returns:
             A small dict that JSON can hold. Save it with the weights, after the step.
         """
-        saved = state.write_state(self._plan.settings | self._settings(), *self._position.saved())
+        epoch, step = self._position.saved()
+        settings = self._plan.settings_at(epoch, step) | self._settings()
+        saved = state.write_state(settings, epoch, step, self._position.skips)
         return saved | self._worker_mark() if self._position.is_for_one_worker else saved
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -210,7 +277,8 @@ class Loader:
 
         Raises:
             ValueError: If the data, ``split``, ``seed``, ``global_batch_size``, ``shuffle`` or
-                ``drop_last`` differs from the state's, or ``buffer_bytes`` would change the order.
+                ``drop_last`` differs from the state's, or ``buffer_bytes`` would change the order,
+                or a mix's weights differ at a step that is past.
         """
         state.check_form(state_dict)
         if "worker" in state_dict and state_dict["worker"] != self._worker_mark().get("worker"):
@@ -218,13 +286,16 @@ class Loader:
                 f"This is the state of a DataLoader's worker {state_dict['worker']}. Load it into "
                 "a StatefulDataLoader with the same num_workers."
             )
-        plan = self._plan.for_state(state_dict)
+        saved, skips = state.take_skips(state_dict)
+        plan, place = self._plan.resume(saved)
         steps = order.step_count(plan.rows, self.global_batch_size, self.drop_last)
-        expected = plan.expected_of(state_dict) | self._settings()
-        epoch, step = state.read_state(state_dict, expected, steps, plan.hint_for(state_dict))
+        expected = plan.expected_of(place) | self._settings()
+        epoch, step = state.read_state(place, expected, steps, plan.hint_for(place))
+        if set(self._position.skips.since(epoch, step).runs) - set(skips.runs):
+            warnings.warn("The state replaces the skips. Call skip after loading.", stacklevel=2)
         self.close()
         self._plan = plan
-        self._position.restore(epoch, step, steps, "worker" in state_dict)
+        self._position.restore(epoch, step, steps, skips, "worker" in state_dict)
 
     def close(self) -> None:
         """End the current loop and its workers. Leaving a ``for`` loop does this by itself."""
@@ -261,6 +332,11 @@ class Loader:
             raise ValueError(f"executor must be one of {EXECUTORS}, not {self._executor!r}.")
         if self.drop_last and self.pad_last:
             raise ValueError("Choose drop_last or pad_last, not both.")
+
+    def _checked_step(self, name: str, step: int, highest: int) -> int:
+        if (step := whole_number(name, step, minimum=0)) > highest:
+            raise ValueError(f"{name} is {step}, and an epoch has the steps 0 to {len(self) - 1}.")
+        return step
 
     def _take_rank(self, rank: int | None, world_size: int | None) -> None:
         self.rank, self.world_size = find_rank(rank, world_size)
@@ -303,7 +379,7 @@ class Loader:
         if self._device is None:
             yield from execute(job, steps, self._executor, self._workers, None)
             return
-        template = template_of(self._plan.source.schema)
+        template = template_of(self._plan.schema)
         numbers = {name for name, like in template.items() if like.values.dtype.kind in "biuf"}
         delivery = _torch_support().Delivery(self._device, numbers)
         with closing(

@@ -27,6 +27,12 @@ class Loops:
     def is_running(self) -> bool:
         return any(loop.has_begun for loop in self.open)
 
+    def follow_position(self) -> None:
+        """A loop that is running goes on from where the position now is."""
+        for loop in list(self.open):
+            if loop.has_begun:
+                loop.follow_position()
+
     def close(self) -> None:
         for loop in list(self.open):
             loop.close()
@@ -53,7 +59,7 @@ class Loop:
         self._position, self._loops, self._make_stream = position, loops, stream
         self._worker, self._stream_pid = worker, 0
         self._stream: Stream | None = None
-        self._epoch, self._steps = 0, range(0)
+        self._epoch, self._runs = 0, list[range]()  # The steps that are left.
         self.has_begun = self._is_overtaken = False
         loops.open.add(self)
         _everywhere.add(self)
@@ -70,39 +76,45 @@ class Loop:
             raise StopIteration
         if not self.has_begun:
             self._begin()
-        if not self._steps:
+        if not self._runs:
             self.close()
             if not self._worker:
                 self._position.end_epoch()
             raise StopIteration
         if self._stream is None or self._stream_pid != os.getpid():  # A fork has no threads.
-            self._stream, self._stream_pid = (
-                self._make_stream(self._epoch, self._steps),
-                os.getpid(),
-            )
+            self._stream = self._make_stream(self._epoch, self._runs[0])
+            self._stream_pid = os.getpid()
         try:
             batch = next(self._stream)
         except BaseException:
             self.close()
             raise
-        self._steps = self._steps[1:]
-        self._position.advance(self._worker)
-        if not self._steps:  # The caller may never ask again.
-            self._stream.close()
+        step, rest = self._runs[0].start, self._runs[0][1:]
+        self._runs[:1] = [rest] if rest else []
+        self._position.advance(step, self._runs[0].start if self._runs else None, self._worker)
+        if not rest:  # The caller may never ask again.
+            self._end_stream()
         return batch
+
+    def follow_position(self) -> None:
+        self._end_stream()
+        self._epoch, self._runs = self._position.remaining()
 
     def close(self) -> None:
         self._loops.open.discard(self)
+        self._end_stream()
+
+    def _end_stream(self) -> None:
         stream, self._stream = self._stream, None
         if stream is not None and not stream.gi_running:  # type: ignore[attr-defined]
             stream.close()
 
     def _begin(self) -> None:
         for other in [loop for loop in self._loops.open if loop.has_begun]:
-            other._is_overtaken = bool(other._steps)
+            other._is_overtaken = bool(other._runs)
             other.close()
         position, self.has_begun = self._position, True
-        self._epoch, self._steps = (
+        self._epoch, self._runs = (
             position.begin_in_worker(self._worker) if self._worker else position.begin()
         )
 

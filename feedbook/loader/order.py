@@ -68,9 +68,9 @@ class EpochOrder:
         if not shuffle:
             self.groups = np.arange(len(group_rows))
         elif pieces is None:
-            self.groups = _permutation(len(group_rows), seed, epoch, _GROUPS)
+            self.groups = permutation(len(group_rows), seed, epoch, _GROUPS)
         else:
-            self.groups = _line_of_pieces(pieces, seed, epoch)
+            self.groups = line_of_pieces(pieces, seed, epoch)
         self._slot_starts = np.concatenate([[0], np.cumsum(np.asarray(group_rows)[self.groups])])
         self.full_steps, last_size = divmod(int(self._slot_starts[-1]), batch_size)
         mine = share_of(batch_size, rank, world_size, part)
@@ -107,15 +107,15 @@ class EpochOrder:
         rows = self._slot_starts[slot + 1] - self._slot_starts[slot]
         if not self._shuffle:
             return np.arange(rows)
-        return _permutation(rows, self._seed, self._epoch, _ROWS, slot)
+        return permutation(rows, self._seed, self._epoch, _ROWS, slot)
 
     def _slot_of(self, places: np.ndarray) -> np.ndarray:
         return np.searchsorted(self._slot_starts, places, side="right") - 1
 
 
-def _line_of_pieces(counts: np.ndarray, seed: int, epoch: int) -> np.ndarray:
+def line_of_pieces(counts: np.ndarray, seed: int, epoch: int) -> np.ndarray:
     """The numbers of all pieces, given how many each group has."""
-    groups = _permutation(len(counts), seed, epoch, _GROUPS)
+    groups = permutation(len(counts), seed, epoch, _GROUPS)
     firsts, counts = (np.cumsum(counts) - counts)[groups], counts[groups]
     draws = (_bits(seed, epoch, _PIECES).random_raw(len(counts)) >> np.uint64(1)).astype(np.int64)
     turns = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
@@ -136,6 +136,6 @@ def _bits(seed: int, *purpose: int) -> np.random.PCG64:
     return np.random.PCG64(np.random.SeedSequence(seed, spawn_key=purpose))
 
 
-def _permutation(size: int, seed: int, *purpose: int) -> np.ndarray:
+def permutation(size: int, seed: int, *purpose: int) -> np.ndarray:
     # NumPy keeps the raw bits the same in every release, which it does not promise for shuffles.
     return np.argsort(_bits(seed, *purpose).random_raw(size))

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from feedbook.loader.skips import MOST_RUNS, Skips
+
 _MOST_WORKERS = 1024
 _EPOCH, _STEP, _BASE, _STARTED = range(4)  # Places in the shared memory.
 _FINISHED = _STARTED + _MOST_WORKERS
@@ -40,10 +42,16 @@ class Passes:
     def __init__(self) -> None:
         self.owner = os.getpid()
         self._shared = RawArray("q", _FINISHED + _MOST_WORKERS)
+        self._skips = RawArray("c", 64 * MOST_RUNS)
 
-    def publish(self, epoch: int, step: int) -> None:
+    def publish(self, epoch: int, step: int, skips: Skips) -> None:
         """In the owner: the next pass starts here."""
         self._shared[_EPOCH:_STARTED] = [epoch, step, self._latest() // _TOKENS]
+
+        self._skips.value = skips.text().encode()
+
+    def skips(self) -> Skips:
+        return Skips.parse(self._skips.value.decode())
 
     def progress(self) -> Progress | None:
         """In the owner: None if no pass has started since it published."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from feedbook.loader.job import Batch, Draw
 from feedbook.loader.mixing import (
@@ -17,7 +18,8 @@ from feedbook.loader.mixing import (
 )
 from feedbook.loader.order import EpochOrder
 from feedbook.loader.prefetch import stream_batches
-from feedbook.loader.source import Request, Source, open_as_released, open_source
+from feedbook.loader.source import Request, Source, open_as_released, open_rows, open_source
+from feedbook.loader.trace import origins_in
 from feedbook.storage import Folder
 from feedbook.values import whole_number
 
@@ -36,14 +38,11 @@ class Plan:
         self.pieces: np.ndarray | None = None
         if mixing.piece_bytes:
             self.runs, self.pieces = source.groups.cut(mixing.piece_bytes)
-        self.settings = self._settings()
+        self.schema, self.settings = source.schema, self._settings()
 
     @classmethod
     def open(cls, request: Request, buffer_bytes: int, shuffle: bool) -> "Plan":
-        source = open_source(request)
-        if not len(source.groups):
-            where = request.place.shown() if isinstance(request.place, Folder) else "the files"
-            raise ValueError(f"There are no rows to load in {request.split or where!r}.")
+        source = open_rows(request)
         if shuffle:
             mixing = choose_mixing(source.groups, buffer_bytes, source.is_shuffled)
         else:
@@ -51,14 +50,23 @@ class Plan:
         return cls(request, source, mixing, buffer_bytes, shuffle)
 
     def batches(self, draw: Draw, steps: range, threads: int) -> Generator[Batch, None, None]:
-        shape = self.runs.rows, draw.batch_size, self.mixing.lanes
-        which = draw.seed, draw.epoch, draw.replica, draw.replicas
-        options: dict[str, Any] = {"shuffle": self.shuffle, "pad_last": draw.pad_last}
-        order = EpochOrder(*shape, *which, self.pieces, part=draw.part, **options)
-        return stream_batches(self, order, steps, threads)
+        return stream_batches(self, self._order(draw), steps, threads)
 
-    def for_state(self, state: Mapping[str, Any]) -> "Plan":
+    def trace(self, draw: Draw, step: int) -> pa.Table:
+        order = self._order(draw)
+        (slots,), (rows,) = order.locate(range(step, step + 1))
+        for slot in np.unique(slots).tolist():
+            rows[slots == slot] = order.row_order(slot)[rows[slots == slot]]
+        return origins_in(self.runs, order.groups[slots], rows)
+
+    def settings_at(self, epoch: int, step: int) -> dict[str, Any]:
+        """What a state needs of the source. The lowest format that is enough is written."""
+        return {"format_version": 2 if "piece_bytes" in self.settings else 1} | self.settings
+
+    def resume(self, state: Mapping[str, Any]) -> tuple["Plan", Mapping[str, Any]]:
         """The plan that the state was saved under, if these arguments could have led to it."""
+        if state["format_version"] == 3:
+            raise ValueError("The state is from a Packed or a Mix, and this loader's is neither.")
         source = self._source_for(state)
         nominal = whole_groups(source.groups, self.buffer_bytes)
         if not (self.shuffle and state.get("shuffle", True)):
@@ -74,8 +82,8 @@ class Plan:
         else:
             mixing = choose_mixing(source.groups, self.buffer_bytes, source.is_shuffled)
         if source is self.source and mixing == self.mixing:
-            return self
-        return Plan(self._request, source, mixing, self.buffer_bytes, self.shuffle)
+            return self, state
+        return Plan(self._request, source, mixing, self.buffer_bytes, self.shuffle), state
 
     def expected_of(self, state: Mapping[str, Any]) -> dict[str, Any]:
         """What the state must agree with. Without pieces, it must not have had any."""
@@ -91,6 +99,12 @@ class Plan:
         if self.source.leaves_out_files and state["data"] != self.source.data_fingerprint:
             return ' If it was saved over all the splits together, pass split="all" to continue it.'
         return ""
+
+    def _order(self, draw: Draw) -> EpochOrder:
+        shape = self.runs.rows, draw.batch_size, self.mixing.lanes
+        which = draw.seed, draw.epoch, draw.replica, draw.replicas
+        options: dict[str, Any] = {"shuffle": self.shuffle, "pad_last": draw.pad_last}
+        return EpochOrder(*shape, *which, self.pieces, part=draw.part, **options)
 
     def _source_for(self, state: Mapping[str, Any]) -> Source:
         source, request = self.source, self._request

@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from itertools import islice
 from queue import SimpleQueue
 from typing import Any
 
@@ -93,3 +94,12 @@ def ahead(futures: Iterable[Future[Any]], distance: int) -> Iterator[Any]:
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()
+
+
+def early(items: Iterator[Any], distance: int) -> Iterator[Any]:
+    """The same items, each given only once so many more have been made."""
+    waiting = deque(islice(items, distance))
+    for item in items:
+        waiting.append(item)
+        yield waiting.popleft()
+    yield from waiting

@@ -8,12 +8,13 @@ from multiprocessing.context import get_spawning_popen
 from typing import Any
 
 from feedbook.loader.passes import Passes, Progress, Worker, current_worker
+from feedbook.loader.skips import Skips
 
 _positions: "weakref.WeakSet[Position]" = weakref.WeakSet()
 
 
 class Position:
-    """``step`` counts the batches that were handed out, so after the last it equals ``steps``.
+    """``step`` follows the batch that was handed out last, and after the last it is ``steps``.
 
     The epoch is then over, but keeps its number until a loop ends or another begins.
     """
@@ -24,6 +25,8 @@ class Position:
         self._stays = False  # The user's own loop counts a restored epoch that is over.
         self._moved_in: int | None = None  # The process that last set it, until a loop begins.
         self.is_for_one_worker = False
+        self.skips = Skips()
+        self.latest_step: int | None = None  # Of the batch that was handed out last.
         self._passes: Passes | None = None
         _positions.add(self)
 
@@ -43,11 +46,26 @@ class Position:
             return progress.next_epoch, 0
         return self._epoch, self._step
 
-    def restore(self, epoch: int, step: int, steps: int, is_for_one_worker: bool = False) -> None:
-        self.steps = steps
+    def restore(
+        self, epoch: int, step: int, steps: int, skips: Skips, is_for_one_worker: bool = False
+    ) -> None:
+        self.steps, self.skips = steps, skips
         self._go(epoch, step)
         self._is_restored, self._moved_in = True, os.getpid()
         self.is_for_one_worker = is_for_one_worker
+
+    def seek(self, epoch: int, step: int) -> None:
+        """Like a loaded state, it outlasts a ``set_epoch`` for the same epoch."""
+        self.restore(epoch, step, self.steps, self.skips)
+
+    def skip(self, epoch: int, start: int, stop: int) -> None:
+        self._catch_up()
+        self.skips = self.skips.adding(epoch, start, stop)
+        self._publish()
+
+    def remaining(self) -> tuple[int, list[range]]:
+        """The epoch, and the runs of steps that it has left."""
+        return self._epoch, self.skips.kept(self._epoch, range(self._step, self.steps))
 
     def set_epoch(self, epoch: int) -> bool:
         """Whether it moved."""
@@ -66,33 +84,39 @@ class Position:
         self._moved_in = os.getpid()
         return True
 
-    def begin(self) -> tuple[int, range]:
+    def begin(self) -> tuple[int, list[range]]:
         """The epoch and the steps of a new loop."""
         self._catch_up()
         if self._is_over:
             self._go(self._epoch + 1, 0)
-        return self._epoch, range(self._step, self.steps)
+        return self.remaining()
 
-    def begin_in_worker(self, worker: Worker) -> tuple[int, range]:
+    def begin_in_worker(self, worker: Worker) -> tuple[int, list[range]]:
         """The workers take turns, which is the order in which a ``DataLoader`` asks them."""
         is_own = self._moved_in == os.getpid() or self._passes is None
         if self.is_for_one_worker and self._is_restored and is_own:
-            epoch, first = self._epoch, self._step
+            epoch, first, turn = self._epoch, self._step, 0
         else:
             if self.is_for_one_worker:  # Its last pass was left in mid-epoch.
                 self._go(self._epoch + 1, 0)
-            epoch, steps = self.begin()
-            first = steps.start + worker.number
+            epoch, _ = self.begin()
+            first, turn = self._step, worker.number
         if self._passes:
-            shared_epoch, shared_step = self._passes.join(worker, epoch if is_own else None)
+            shared = self._passes.join(worker, epoch if is_own else None)
             if not is_own:
-                epoch, first = shared_epoch, shared_step + worker.number
-        self._go(epoch, min(first, self.steps))
+                (epoch, first), turn, self.skips = shared, worker.number, self._passes.skips()
+        runs = self.skips.kept(epoch, range(first, self.steps), turn, worker.total)
+        self._go(epoch, runs[0].start if runs else self.steps)
         self._note(worker)
-        return epoch, range(first, self.steps, worker.total)
+        return epoch, runs
 
-    def advance(self, worker: Worker | None) -> None:
-        self._go(self._epoch, min(self._step + (worker.total if worker else 1), self.steps))
+    def advance(self, step: int, upcoming: int | None, worker: Worker | None) -> None:
+        """After the batch of ``step``. A worker stands at its own next step."""
+        self.latest_step = step
+        if upcoming is None:
+            self._go(self._epoch, self.steps)
+        else:
+            self._go(self._epoch, upcoming if worker else step + 1)
         self._note(worker)
 
     def end_epoch(self) -> None:
@@ -127,7 +151,8 @@ class Position:
 
     def _publish(self) -> None:
         if passes := self._own_passes():
-            passes.publish(*((self._epoch + 1, 0) if self._is_over else (self._epoch, self._step)))
+            epoch, step = (self._epoch + 1, 0) if self._is_over else (self._epoch, self._step)
+            passes.publish(epoch, step, self.skips.since(epoch))
 
     def _catch_up(self) -> None:
         if progress := self._progress():

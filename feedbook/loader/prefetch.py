@@ -23,7 +23,7 @@ _CHUNK_STEPS = 64
 _CHUNKS_AHEAD = 2
 _SHARE_OF_BUFFER = 16  # A chunk, or what one thread is decoding, takes this part of it at most.
 # Arrow keeps up to 100 MB that it has freed. That saves page faults, but doubles a small buffer.
-_TIGHT_BYTES, _WORTH_RELEASING = 200e6, 2**18
+TIGHT_BYTES, _WORTH_RELEASING = 200e6, 2**18
 
 
 def stream_batches(
@@ -64,7 +64,7 @@ class _Chunks:
     ) -> None:
         self._plan, self._order, self._readers, self._assembler = plan, order, readers, assembler
         self._kinds = Kinds.of(plan.source.schema)
-        self._loading = Loading(plan.source, self._kinds, _read_bytes(plan))
+        self._loading = Loading(plan.source, self._kinds)
         self._held: dict[int, Future[Held]] = {}
         # The runs that a lane holds. A single lane needs more to keep readers busy.
         self._depth = 2
@@ -114,8 +114,9 @@ class _Chunks:
             int(runs.start[run]),
             int(runs.held_bytes[run]),
         )
-        held = self._loading.load(file, start, size, self._order.row_order(slot))
-        if self._plan.buffer_bytes < _TIGHT_BYTES and size > _WORTH_RELEASING:
+        shuffled = self._order.row_order(slot)
+        held = self._loading.load(file, start, size, shuffled, _read_bytes(self._plan))
+        if self._plan.buffer_bytes < TIGHT_BYTES and size > _WORTH_RELEASING:
             pa.default_memory_pool().release_unused()
         return held
 

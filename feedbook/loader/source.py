@@ -80,6 +80,15 @@ def open_source(request: Request, delta_version: int | None = None) -> Source:
     return _with_shapes(source, shapes)
 
 
+def open_rows(request: Request, delta_version: int | None = None) -> Source:
+    """As `open_source`, for data that must not be empty."""
+    source = open_source(request, delta_version)
+    if not len(source.groups):
+        where = request.place.shown() if isinstance(request.place, Folder) else "the files"
+        raise ValueError(f"There are no rows to load in {request.split or where!r}.")
+    return source
+
+
 def open_as_released(request: Request) -> Source:
     """Every file with a Parquet suffix and no other, whatever a table's log says."""
     assert isinstance(request.place, Folder)
@@ -119,8 +128,8 @@ def _from_files(
     return Source(
         Groups.of(stretches, schema.names),
         schema,
-        data_fingerprint=_digest(file.fingerprint() for file in files),
-        split_fingerprint=_digest(None if selection == everything else selection),
+        data_fingerprint=digest(file.fingerprint() for file in files),
+        split_fingerprint=digest(None if selection == everything else selection),
         is_remote=is_remote,
         leaves_out_files=len(files) < len(found.files),
         delta_version=found.delta_version,
@@ -147,8 +156,8 @@ def _from_shards(stored: Stored, split: str | None, columns: Sequence[str] | Non
     return Source(
         Groups.of_shards(stretches, growth),
         schema,
-        data_fingerprint=_digest(content),
-        split_fingerprint=_digest(resolve(split, stored.shard_lengths)),
+        data_fingerprint=digest(content),
+        split_fingerprint=digest(resolve(split, stored.shard_lengths)),
         is_remote=_is_remote(stored.folder),
         is_shuffled=stored.manifest.shuffle and stored.manifest.key is not None,
     )
@@ -193,6 +202,6 @@ def _with_shapes(source: Source, shapes: Shapes | None) -> Source:
     return replace(source, schema=schema, shapes=checked)
 
 
-def _digest(value: Any) -> str:
+def digest(value: Any) -> str:
     text = json.dumps(value if value is None else list(value))
     return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -2,16 +2,27 @@
 
 Version 1 has whole row groups in as many lanes as their nominal sizes allow. Version 2 adds what
 any other order needs, and a Delta table's version. The lower is written whenever it is enough.
+Version 3 is for `Packed` and `Mix`.
+
+Skipped steps are written into ``split``, after what selects the rows. So a state has the same keys
+with them and without, as Torch's distributed checkpoints require, and a release that knows no skips
+refuses it.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
+from feedbook.loader.skips import Skips
 from feedbook.values import whole_number
 
-FORMAT_VERSION = 2
-_VERSION_1 = ("epoch", "step", "data", "split", "seed", "global_batch_size", "drop_last", "lanes")
-_FIELDS = {1: _VERSION_1, 2: (*_VERSION_1, "piece_bytes", "buffer_bytes", "delta_version")}
+FORMAT_VERSION = 3
+_COMMON = ("epoch", "step", "data", "split", "seed", "global_batch_size", "drop_last")
+_FIELDS = {
+    1: (*_COMMON, "lanes"),
+    2: (*_COMMON, "lanes", "piece_bytes", "buffer_bytes", "delta_version"),
+    3: (*_COMMON, "shuffle", "buffer_bytes", "sources", "steps", "schedule", "delta_versions"),
+}
+_WITHOUT = " without "
 _EXPLAINED = {
     "data": "the data differs (other files, or files that have changed)",
     "split": "the split selects other rows",
@@ -22,9 +33,17 @@ _LABELS = {
 }
 
 
-def write_state(settings: dict[str, Any], epoch: int, step: int) -> dict[str, Any]:
-    version = 2 if "piece_bytes" in settings else 1
-    return {"format_version": version, "epoch": epoch, "step": step, **settings}
+def write_state(settings: dict[str, Any], epoch: int, step: int, skips: Skips) -> dict[str, Any]:
+    state = {"format_version": settings["format_version"], "epoch": epoch, "step": step, **settings}
+    if skipped := skips.since(epoch).text():
+        state["split"] += _WITHOUT + skipped
+    return state
+
+
+def take_skips(state: Mapping[str, Any]) -> tuple[dict[str, Any], Skips]:
+    """The state without its skips, and those."""
+    split, _, skipped = str(state["split"]).partition(_WITHOUT)
+    return {**state, "split": split}, Skips.parse(skipped)
 
 
 def check_form(state: Any) -> None:
@@ -38,7 +57,6 @@ def check_form(state: Any) -> None:
 
 def read_state(state: Any, settings: dict[str, Any], steps: int, hint: str = "") -> tuple[int, int]:
     """The epoch and the step, if the state belongs to these settings."""
-    check_form(state)
     if differing := [name for name, value in settings.items() if state.get(name, value) != value]:
         causes = (_cause(name, state[name], settings[name]) for name in differing)
         raise ValueError(f"The state is from another loader: {'; '.join(causes)}.{hint}")

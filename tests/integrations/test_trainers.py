@@ -98,3 +98,29 @@ def test_accelerate_may_not_divide_the_batches_again(make_loader):
                 IterableDatasetShard(dataset, num_processes=2), batch_size=None
             )
         )
+
+
+def test_the_transformers_trainer_resumes_past_skipped_steps(make_loader, tmp_path):
+    import torch
+    import transformers
+
+    from feedbook.integrations.transformers import Trainer
+
+    def train(checkpoint=None, skip=None):
+        class Model(torch.nn.Linear):
+            def forward(self, id):
+                seen.append(id.tolist())
+                return {"loss": self.weight.sum()}
+
+        seen, loader = [], make_loader()
+        if skip:
+            loader.skip(*skip)
+        options = {"num_train_epochs": 2, "save_steps": 1, "use_cpu": True, "report_to": []}
+        arguments = transformers.TrainingArguments(tmp_path / "out", **options)
+        folder = checkpoint and str(tmp_path / "out" / f"checkpoint-{checkpoint}")
+        Trainer(Model(1, 1), arguments, train_dataset=loader).train(folder)
+        return seen
+
+    unbroken = train()
+    assert train(checkpoint=1, skip=(2, 5)) == [unbroken[1], *unbroken[5:]]
+    assert train(checkpoint=4) == unbroken[7:]

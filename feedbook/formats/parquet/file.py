@@ -19,7 +19,7 @@ from feedbook.formats.parquet.headers import repeats_values
 from feedbook.formats.parquet.large_group import LargeGroup, PageIndexes
 from feedbook.formats.parquet.layout import Layout, open_reader
 from feedbook.formats.parquet.pages import aligned, is_vector, read_vectors
-from feedbook.formats.parquet.sizes import Sizes, measure
+from feedbook.formats.parquet.sizes import Sizes, count_lists, measure
 from feedbook.formats.parquet.write import write_parquet
 from feedbook.formats.scratch import Scratch
 from feedbook.formats.tensors import revived
@@ -60,6 +60,10 @@ class ParquetFile(GroupedFile):
 
     def repetitive_columns(self) -> Collection[str]:
         return self._sizes.dictionary_columns
+
+    def list_counts(self, name: str) -> np.ndarray | None:
+        with blaming(self.path):
+            return count_lists(self._opened.footer, self._layout.leaves_of[name].start)
 
     def fingerprint(self) -> list[int]:
         """Without a manifest the footer stands for the file, with each chunk's size and range."""

@@ -1,5 +1,6 @@
 """Works out from a footer how much memory each row group takes."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Collection
@@ -11,6 +12,10 @@ from feedbook.formats.parquet.footer import Footer
 from feedbook.formats.parquet.layout import Layout
 
 _NOMINAL_WIDTHS = {"INT32": 4, "FLOAT": 4, "INT64": 8, "DOUBLE": 8, "INT96": 8}
+
+
+# These leave empty and null lists out of a column's null count.
+_MISCOUNTING_WRITERS = re.compile(r"Polars$|Arrow2|parquet-cpp(-arrow)? version [0-5]\.")
 
 
 class Sizes(NamedTuple):
@@ -58,3 +63,20 @@ def measure(footer: Footer, layout: Layout) -> Sizes:
             nominal.append(group_nominal)
             held.append(group_held)
     return Sizes(nominal, held, by_leaf, tuple(+dictionaries), tuple(+prefixes))
+
+
+def count_lists(footer: Footer, leaf: int) -> np.ndarray:
+    """See `DataFile.list_counts`. An empty or null list is stored as one value that is null."""
+    counts = []
+    for metadata, first, groups in footer.parts():
+        is_trusted = not _MISCOUNTING_WRITERS.match(metadata.created_by or "")
+        for group in groups:
+            row_group = metadata.row_group(group - first)
+            chunk = row_group.column(leaf)
+            statistics = chunk.statistics if is_trusted else None
+            if statistics is None or not statistics.has_null_count:
+                counts.append((-1, -1))
+            else:
+                nulls = statistics.null_count
+                counts.append((chunk.num_values - nulls, row_group.num_rows - nulls))
+    return np.array(counts, np.int64).reshape(-1, 2)

@@ -7,7 +7,6 @@ join the parts of a few steps and transform them. If any is lost, all start agai
 import logging
 import os
 import pickle
-from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -22,6 +21,7 @@ from ray.exceptions import RayError, RayTaskError
 from feedbook.loader.executors.outcomes import outcome_of, result_of
 from feedbook.loader.executors.processes import ATTEMPTS
 from feedbook.loader.job import Batch, Job
+from feedbook.loader.pool import early
 
 logger = logging.getLogger("feedbook.loader")
 
@@ -97,9 +97,9 @@ class _Crew:
         # An actor works in order. Reading runs ahead, so that its transform holds up no other's.
         finishes = (
             actors[turn % len(actors)].finish.remote(chunk, *parts)
-            for turn, (chunk, parts) in zip(count(), _early(reads(), len(actors)))
+            for turn, (chunk, parts) in zip(count(), early(reads(), len(actors)))
         )
-        for finished in _early(finishes, len(actors)):
+        for finished in early(finishes, len(actors)):
             outcomes = pickle.loads(data := ray.get(finished))
             fitting = _CHUNK_BYTES * len(outcomes) // len(data)
             self._chunk_steps = max(1, min(fitting, _CHUNK_STEPS, 2 * self._chunk_steps))
@@ -124,15 +124,6 @@ class _Crew:
         for ref in late:
             ray.kill(ready[ref])
         self._actors = [ready[ref] for ref in in_time]
-
-
-def _early(items: Iterator[Any], distance: int) -> Iterator[Any]:
-    """The same items, each given only once so many more have been made."""
-    waiting = deque(islice(items, distance))
-    for item in items:
-        waiting.append(item)
-        yield waiting.popleft()
-    yield from waiting
 
 
 def _joined(parts: tuple[Batch, ...]) -> Batch:

@@ -1,0 +1,68 @@
+"""Reads documents, which are lists of numbers, and checks that they can be packed."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from feedbook.formats.errors import blaming
+from feedbook.formats.interface import DataFile
+from feedbook.formats.scratch import Scratch
+from feedbook.loader.arrays import Column, whole
+from feedbook.loader.source import Source
+
+_SCAN_BYTES = 2**22
+
+
+class Documents(NamedTuple):
+    """Consecutive rows of one file. A null document has the length 0."""
+
+    file: DataFile
+    start: int
+    lengths: np.ndarray
+    values: dict[str, np.ndarray]  # Each column's numbers, end to end.
+
+
+def read_documents(
+    source: Source, file: DataFile, start: int, stop: int, scratch: Scratch
+) -> Documents:
+    names = source.schema.names
+    table = file.read_rows(start, stop, names, scratch)
+    lengths, values = {}, {}
+    with blaming(file.path):
+        for name in names:
+            lists = source.conform(whole(table[name]), name)
+            lengths[name], values[name] = _lengths(lists), _numbers(lists, name, start)
+            if len(odd := np.flatnonzero(lengths[name] != lengths[names[0]])):
+                raise ValueError(
+                    f"row {start + odd[0]} has {lengths[name][odd[0]]} values in {name!r} and "
+                    f"{lengths[names[0]][odd[0]]} in {names[0]!r}. They must be equally long."
+                )
+    return Documents(file, start, lengths[names[0]], values)
+
+
+def scan_lengths(source: Source, group: int) -> np.ndarray:
+    """The length of each document of a group, read a little at a time."""
+    groups, scratch = source.groups, Scratch()
+    file, first, rows = groups.files[groups.file[group]], groups.start[group], groups.rows[group]
+    parts = 1 + int(groups.held_bytes[group]) // (2 * _SCAN_BYTES) * 2
+    edges = np.unique(first + rows * np.arange(parts + 1) // parts).tolist()
+    return np.concatenate(
+        [read_documents(source, file, *run, scratch).lengths for run in pairwise(edges)]
+    )
+
+
+def _lengths(lists: pa.Array) -> np.ndarray:
+    lengths = pc.list_value_length(lists)
+    return np.from_dlpack(lengths.fill_null(0) if lengths.null_count else lengths).astype(np.int64)
+
+
+def _numbers(lists: pa.Array, name: str, start: int) -> np.ndarray:
+    numbers = lists.flatten()
+    if numbers.null_count:
+        first_null = pc.index(numbers.is_null(), True).as_py()
+        row = start + np.searchsorted(np.cumsum(_lengths(lists)), first_null, side="right")
+        raise ValueError(f"row {row} has a null token in {name!r}. Remove or fill it.")
+    return Column.of(numbers).values

@@ -62,7 +62,8 @@ def pyarrow(corpora: Corpora) -> Peer:
         reader = pq.ParquetFile(file, metadata=footers[file])
         documents = reader.read_row_group(group, use_threads=False)["tokens"].chunk(0)
         tokens, offsets = cut(documents, np.random.default_rng(number))
-        starts = np.union1d(offsets[offsets < tokens.size], np.arange(0, tokens.size, LENGTH))
+        within = offsets[(offsets < tokens.size) & (offsets % LENGTH > 0)]
+        starts = np.sort(np.append(within, np.arange(0, tokens.size, LENGTH)))
         sizes, (rows, places) = np.diff(starts, append=tokens.size), np.divmod(starts, LENGTH)
         numbers = np.arange(1, len(rows) + 1) - np.searchsorted(rows, rows)
         segments, firsts = (

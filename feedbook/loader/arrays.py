@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from feedbook.formats.columns import conform, is_list, undecorated
 from feedbook.formats.parquet.pages import is_ragged_numbers
@@ -93,14 +94,42 @@ def take(array: pa.Array, rows: np.ndarray) -> pa.Array:
 
 
 def take_runs(numbers: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Runs of the numbers, end to end. No two may overlap."""
-    starts, sizes = starts[sizes > 0], sizes[sizes > 0]
-    rising, edges = np.argsort(starts), np.empty(2 * len(starts), np.int64)
-    edges[::2], edges[1::2] = starts[rising], (starts + sizes)[rising]
-    slices = np.empty_like(rising)
-    slices[rising] = np.arange(0, len(edges), 2)  # The odd ones are the gaps.
+    """Runs of the numbers, end to end."""
+    edges = distinct(np.concatenate([starts, starts + sizes]))
+    firsts, ends = np.searchsorted(edges, [starts, starts + sizes])
+    slices = np.repeat(firsts, ends - firsts) + counting_up(ends - firsts)
     offsets, data = _take_slices(edges, numbers, slices)
     return np.frombuffer(data, numbers.dtype, offsets[-1])
+
+
+def repeated_until(numbers: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Each int32 repeated up to its end. As with `empty`, this is in Arrow's memory."""
+    values = pa.Array.from_buffers(pa.int32(), len(numbers), [None, pa.py_buffer(numbers)])
+    runs = pa.RunEndEncodedArray.from_arrays(_as_arrow(ends), values)
+    return np.frombuffer(pc.run_end_decode(runs).buffers()[1], np.int32, len(runs))
+
+
+def positions_in(sizes: np.ndarray) -> np.ndarray:
+    """`counting_up` for long runs, in int32. Each is a view of one ramp, which Arrow copies."""
+    views = np.zeros((len(sizes), 4), np.int32)  # Size in bytes, first bytes, buffer and offset.
+    views[:, 0] = 4 * sizes
+    views[(sizes == 2) | (sizes == 3), 2] = 1  # A view of up to 12 bytes holds them itself.
+    views[sizes == 3, 3] = 2
+    ramp = np.arange(sizes.max(initial=0), dtype=np.int32)
+    buffers = [None, pa.py_buffer(views), pa.py_buffer(ramp)]
+    copied = pa.Array.from_buffers(pa.binary_view(), len(sizes), buffers).cast(pa.large_binary())
+    return np.frombuffer(copied.buffers()[2], np.int32, sizes.sum())
+
+
+def counting_up(counts: np.ndarray) -> np.ndarray:
+    """From 0 up to each count in turn: [2, 3] gives [0, 1, 0, 1, 2]."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+def distinct(numbers: np.ndarray) -> np.ndarray:
+    """As ``numpy.unique``, which hashes and is several times slower."""
+    rising = np.sort(numbers)
+    return rising[np.diff(rising, prepend=-1) > 0]
 
 
 def _take_slices(

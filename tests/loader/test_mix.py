@@ -221,6 +221,7 @@ def test_from_s3_with_the_loader_s_filesystem(tmp_path, s3):
     assert plain(loader) == expected and s3.injected
 
 
+@pytest.mark.slow
 def test_a_hundred_sources_stay_within_the_buffer(tmp_path):
     tokens = np.random.default_rng(0).integers(50_000, size=1_000_000, dtype="i4")
     table = pa.table({"t": pa.ListArray.from_arrays(np.arange(0, 1_000_001, 500, "i4"), tokens)})

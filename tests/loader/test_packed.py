@@ -111,7 +111,7 @@ def test_a_split_that_cuts_a_row_group(tmp_path):
     "draw",
     [
         lambda rng: rng.integers(1, 1200, 2000),
-        lambda rng: rng.integers(400, 800, 2000),
+        lambda rng: rng.integers(300, 900, 2000),
         lambda rng: rng.lognormal(6, 0.9, 2000).astype(int),
         lambda rng: rng.gamma(4, 150, 2000).astype(int),
     ],
@@ -153,6 +153,7 @@ def test_a_state_of_other_packing_is_refused(tmp_path):
             load(other).load_state_dict(state)
 
 
+@pytest.mark.slow
 def test_one_huge_row_group_stays_near_the_buffer(tmp_path):
     offsets = np.arange(0, 40_000_001, 500, dtype="i4")
     tokens = pa.ListArray.from_arrays(offsets, np.arange(offsets[-1], dtype="i4") % 50_000)

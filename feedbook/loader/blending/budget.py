@@ -5,7 +5,7 @@ import numpy as np
 from feedbook.loader.blending.members import Member
 from feedbook.loader.order import GROUPS_PER_LANE, MAX_LANES, largest_power_of_two
 
-_FOR_WINDOWS = 0.75  # The rest is for reading and for finished batches.
+_FOR_WINDOWS = 0.5  # The rest is for reading and for finished batches.
 _FEWEST_LANES = 8  # Over all members. Below that, reading a unit again is better than poor mixing.
 
 

@@ -8,6 +8,7 @@ of the batch, has rows of every member, and reads little beyond its own share of
 
 import hashlib
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -122,4 +123,5 @@ def runs_of(*keys: np.ndarray) -> list[np.ndarray]:
         return []
     order = np.lexsort(keys[::-1])
     changes = np.diff(np.array(keys[:-1])[:, order]).any(axis=0)
-    return np.split(order, np.flatnonzero(changes) + 1)
+    edges = [0, *(np.flatnonzero(changes) + 1).tolist(), len(order)]
+    return [order[start:stop] for start, stop in pairwise(edges)]

@@ -27,8 +27,9 @@ from feedbook.storage.threads import REMOTE_THREADS
 if TYPE_CHECKING:
     from feedbook.loader.blending.blend import Blend
 
-_CHUNK_BYTES, _CHUNK_STEPS, _SHARE_OF_BUFFER = 2**24, 64, 32
-_CHUNKS_READ_AHEAD, _CHUNKS_ASSEMBLED_AHEAD = 3, 2
+# A chunk costs some Python for each window that it touches, so it is large if the buffer is.
+_CHUNK_BYTES, _CHUNK_STEPS, _SHARE_OF_BUFFER, _SHARE_OF_TIGHT_BUFFER = 2**26, 64, 20, 64
+_CHUNKS_READ_AHEAD, _CHUNKS_ASSEMBLED_AHEAD = 2, 2
 
 
 class _Key(NamedTuple):
@@ -54,7 +55,7 @@ def stream_batches(
     blend: "Blend", draw: Draw, steps: range, threads: int
 ) -> Generator[Batch, None, None]:
     """Closing this ends the threads."""
-    readers, assembler = Pool("read", _reader_count(blend, threads)), Pool("batch", 1)
+    readers, assembler = Pool("read", _reader_count(blend, threads)), Pool("batch", 2)
     windows = _Windows(blend, draw, readers)
     try:
         if steps:  # Alone, so that nothing delays it, and its size tells how many fit in a chunk.
@@ -91,7 +92,9 @@ class _Windows:
         self._active, self._window_bytes, self._step_bytes = list[int](), 1, 1
 
     def cut(self, steps: range) -> Iterator[range]:
-        chunk_bytes = min(_CHUNK_BYTES, self._blend.buffer_bytes // _SHARE_OF_BUFFER)
+        buffer_bytes = self._blend.buffer_bytes
+        share = _SHARE_OF_TIGHT_BUFFER if buffer_bytes < TIGHT_BYTES else _SHARE_OF_BUFFER
+        chunk_bytes = min(_CHUNK_BYTES, buffer_bytes // share)
         full_steps, size = self._blend.rows // self._draw.batch_size, 1
         while steps:
             full = range(steps.start, min(steps.stop, full_steps), steps.step)
@@ -128,7 +131,7 @@ class _Windows:
         copies = [(read.result(), copy) for read, copy in chunk.needed]
         batches, size = assemble(self._source, self._kinds, chunk.members.shape, copies)
         if length := self._blend.packed_length:
-            batches = [ids.with_ids(batch, length) for batch in batches]
+            batches = ids.with_ids(batches, length)
             size += chunk.members.size * length * 8
         self._step_bytes = max(1, size // len(batches))
         return [self._blend.named(*one) for one in zip(batches, chunk.members, strict=True)]

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from feedbook.loader.arrays import positions_in, repeated_until
 from feedbook.loader.job import Batch
 
 SEGMENT_IDS, POSITION_IDS = "segment_ids", "position_ids"
@@ -31,18 +32,21 @@ def marks(sizes: np.ndarray, counts: np.ndarray, length: int) -> Batch:
     return {_STARTS: starts, _USED: used.astype(np.int32)}
 
 
-def with_ids(batch: Batch, length: int) -> Batch:
-    """The batch with ids in place of its marks. Padding has 0 for both."""
-    starts, used = batch[_STARTS], batch[_USED]
-    rows, byte = starts.nonzero()  # They are few, so only these bytes are unpacked.
-    (bits,) = np.unpackbits(starts[rows, byte], bitorder="little").nonzero()
-    rows, places = rows[bits // 8], byte[bits // 8] * 8 + bits % 8
-    sizes = np.diff(rows * length + places, append=len(used) * length)
+def with_ids(batches: list[Batch], length: int) -> list[Batch]:
+    """Batches of one size, with ids in place of their marks. Padding has 0 for both."""
+    starts, used = (np.concatenate([batch[key] for batch in batches]) for key in (_STARTS, _USED))
+    (some,) = (starts.ravel() != 0).nonzero()  # They are few, so only these bytes are unpacked.
+    (bits,) = np.unpackbits(starts.ravel()[some], bitorder="little").view(bool).nonzero()
+    rows, places = np.divmod(some[bits >> 3] * 8 + (bits & 7), 8 * starts.shape[1])
+    edges = np.append(rows * length + places, len(used) * length)
     numbers = np.arange(1, len(rows) + 1) - np.searchsorted(rows, rows)
-    segment_ids = np.repeat(numbers.astype(np.int32), sizes).reshape(-1, length)
-    position_ids = np.repeat(places.astype(np.int32), sizes).reshape(-1, length)
-    np.subtract(np.arange(length, dtype=np.int32), position_ids, out=position_ids)
+    segment_ids = repeated_until(numbers.astype(np.int32), edges[1:]).reshape(-1, length)
+    position_ids = positions_in(np.diff(edges)).reshape(-1, length)
     for row in np.flatnonzero(used < length).tolist():
         segment_ids[row, used[row] :] = position_ids[row, used[row] :] = 0
-    kept = {name: values for name, values in batch.items() if name not in (_STARTS, _USED)}
-    return kept | {SEGMENT_IDS: segment_ids, POSITION_IDS: position_ids}
+    by_step = (np.split(one, len(batches)) for one in (segment_ids, position_ids))
+    return [
+        {name: values for name, values in batch.items() if name not in (_STARTS, _USED)}
+        | {SEGMENT_IDS: segments, POSITION_IDS: positions}
+        for batch, segments, positions in zip(batches, *by_step, strict=True)
+    ]

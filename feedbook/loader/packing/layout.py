@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from feedbook.loader.arrays import counting_up, distinct
 from feedbook.loader.packing.bins import assign_rows
 
 
@@ -25,17 +26,12 @@ class Segments(NamedTuple):
         return np.repeat(firsts, ends - firsts) + counting_up(ends - firsts), ends - firsts
 
 
-def counting_up(counts: np.ndarray) -> np.ndarray:
-    """From 0 up to each count in turn: [2, 3] gives [0, 1, 0, 1, 2]."""
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-
-
 def joined_and_cut(sizes: np.ndarray, order: np.ndarray, length: int) -> Segments:
     """The documents stand end to end in ``order``, and a row ends every ``length`` tokens."""
     order = order[sizes[order] > 0]
     ends = np.cumsum(sizes[order])
     starts, total = ends - sizes[order], sizes.sum()
-    cuts = np.union1d(starts, np.arange(0, total, length))
+    cuts = distinct(np.concatenate([starts, np.arange(0, total, length)]))
     place = np.searchsorted(ends, cuts, side="right")
     return Segments(order[place], cuts - starts[place], np.diff(cuts, append=total), cuts // length)
 

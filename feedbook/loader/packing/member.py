@@ -13,13 +13,14 @@ import pyarrow as pa
 
 from feedbook.formats.errors import ShardError
 from feedbook.formats.scratch import Scratch
-from feedbook.loader.arrays import Column, take_runs
+from feedbook.loader.arrays import Column, counting_up
 from feedbook.loader.blending.members import Reader, Shuffler
 from feedbook.loader.columns import Kinds
 from feedbook.loader.held import Held
 from feedbook.loader.packing import ids
 from feedbook.loader.packing.documents import Documents, read_documents, scan_lengths
-from feedbook.loader.packing.layout import Segments, counting_up, joined_and_cut, kept_whole
+from feedbook.loader.packing.filling import Filling
+from feedbook.loader.packing.layout import Segments, joined_and_cut, kept_whole
 from feedbook.loader.packing.settings import Settings
 from feedbook.loader.packing.units import Cuts, count_tokens, divide, piece_size, sizes_of
 from feedbook.loader.source import Source, digest
@@ -117,27 +118,16 @@ class PackedMember:
         content, length = self._read(unit, scratch), self._settings.length
         segments = self._lay_out(content, shuffler)
         chosen, counts = segments.in_rows(rows)
-        document, offset, size, _ = (one[chosen] for one in segments)
-        arrays = ids.marks(size, counts, length)
+        segments = Segments(*(one[chosen] for one in segments))
+        arrays = ids.marks(segments.size, counts, length)
         if wants_ids:
-            arrays = ids.with_ids(arrays, length)
-        # Each segment is some stored numbers, then a filler: its end token and its row's padding.
-        ends, offset = np.cumsum(content.lengths)[document], content.skips[document] + offset
-        stored = np.minimum(size, content.lengths[document] - offset)
-        starts = ends - content.lengths[document] + offset
-        padding = np.zeros(len(size), np.int64)
-        padding[np.cumsum(counts) - 1] = length - np.add.reduceat(size, np.cumsum(counts) - counts)
-        filler_sizes = size - stored + padding
-        filler_starts = content.lengths.sum() + np.cumsum(filler_sizes) - filler_sizes
+            (arrays,) = ids.with_ids([arrays], length)
+        offsets = content.skips[segments.document] + segments.offset
+        filling = Filling.of(content.lengths, segments._replace(offset=offsets), counts, length)
         for name, dtype in types.items():
-            parts = [run.values[name] for run in content.runs]
-            values = np.concatenate([*parts, np.zeros(filler_sizes.sum(), dtype)], dtype=dtype)
-            eos, pad = self._settings.fillers(name)
-            values[filler_starts[0] :] = pad
-            is_end = stored < size
-            values[filler_starts[is_end]] = values[ends[is_end] - 1] if eos is None else eos
-            runs = _in_turn(starts, filler_starts), _in_turn(stored, filler_sizes)
-            arrays[name] = take_runs(values, *runs).reshape(len(rows), length)
+            parts = [run.values[name].astype(dtype, copy=False) for run in content.runs]
+            values = parts[0] if len(parts) == 1 else np.concatenate(parts)
+            arrays[name] = filling.apply(values, *self._settings.fillers(name)).reshape(-1, length)
         return Held({name: Column(values) for name, values in arrays.items()}, {})
 
     def _read(self, unit: int, scratch: Scratch) -> _Content:
@@ -185,7 +175,3 @@ class PackedMember:
                 f"{file.path}: it has {found:,} tokens where its footer says {expected:,}. If it "
                 "has not changed since it was opened, pass use_statistics=False."
             )
-
-
-def _in_turn(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return np.column_stack([one, other]).ravel()

@@ -150,7 +150,7 @@
   matrix:
     adjustments:
       - with: {size: 200m, tokens: 200e6, peers: pyarrow litdata ray_data grain}
-      - with: {size: 2b, tokens: 2000e6, peers: pyarrow litdata ray_data}
+      - with: {size: 2b, tokens: 2000e6, peers: pyarrow ray_data}
   run:
     timeout: 3000
     script: '"${PEERS_PYTHON:?}" packing_speed.py {{tokens}} feedbook {{peers}}'

@@ -1,13 +1,14 @@
 """trace, seek and skip, for every kind of source."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from folder_helpers import ids, load
 from packing_helpers import corpus, joined, plain
 
-from feedbook import Mix, Packed, Rows
+from feedbook import Loader, Mix, Packed, Rows
 from feedbook.loader.skips import Skips
 
 
@@ -94,3 +95,16 @@ def test_skips_against_a_list(seed):
     for turn in range(every):
         runs = Skips.parse(skips.text()).kept(1, range(first, 32), turn, every)
         assert [step for run in runs for step in run] == kept[turn::every]
+
+
+def test_a_stored_state_of_a_mix_continues_its_own_batches():
+    data = Path(__file__).with_name("data")
+    stored = json.loads((data / "mix_state_v3.json").read_text())
+    sources = {
+        "cut": Packed(data / "documents", "tokens", length=8, eos=1),
+        "whole": Packed(data / "documents", "tokens", length=8, split_documents=False),
+    }
+    mix = Mix(sources, {0: {"cut": 1, "whole": 2}, 6: {"cut": 3, "whole": 1}}, steps=12)
+    loader = Loader(mix, global_batch_size=4, seed=5)
+    loader.load_state_dict(stored["state"])
+    assert [batch["tokens"].tolist() for batch in loader] == stored["tokens"]

@@ -77,7 +77,7 @@ print(mix)
 plt.figure(figsize=(7, 2.6))
 shares = [8 - np.array(prose_rows), prose_rows]
 plt.stackplot(range(120), shares, labels=["code", "prose"], step="post")
-plt.legend(loc="lower left")
+plt.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.gca().set(xlabel="step", ylabel="rows", xlim=(0, 119), ylim=(0, 8))
 plt.title("Rows from each source in every batch")
 plt.show()

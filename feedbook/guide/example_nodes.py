@@ -23,9 +23,9 @@ def fill_cell(container: nodes.Element, cell: Cell, outcome: Outcome, site: Path
     example = cell.example
     is_first = cell.step in (None, 1)
     container["ids"].append(example.anchor if is_first else f"{example.anchor}-{cell.step}")
-    results = [*_output(cell, outcome)]
+    results = [*_output(cell, outcome), *_figures(cell, outcome, site)]
     if cell.step in (None, step_count(example.source)):
-        results += [*_figures(example, outcome, site), *_reports(example, outcome, site)]
+        results += _reports(example, outcome, site)
     container[:] = [
         _header(cell),
         _html(render_listing(cell)),
@@ -67,8 +67,11 @@ def _output(cell: Cell, outcome: Outcome) -> Iterator[nodes.Element]:
         yield nodes.literal_block(text, text, language="none", classes=["example-output"])
 
 
-def _figures(example: Example, outcome: Outcome, site: Path) -> Iterator[nodes.Element]:
+def _figures(cell: Cell, outcome: Outcome, site: Path) -> Iterator[nodes.Element]:
+    example = cell.example
     for number, figure in enumerate(outcome.figures, 1):
+        if cell.step not in (None, figure.step):
+            continue
         wide = _publish(example, f"{number}.svg", figure.svg, site)
         narrow = _publish(example, f"{number}-narrow.svg", figure.narrow_svg, site)
         yield _html(

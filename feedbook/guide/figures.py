@@ -3,6 +3,7 @@
 import io
 import sys
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,21 +23,28 @@ class Figure:
     svg: bytes
     description: str
     narrow_svg: bytes = b""
+    step: int = 1  # The step of the script that began it.
 
 
-def take_figures() -> list[Figure]:
-    """Render and close every open figure."""
+def open_figure_count() -> int:
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    return len(pyplot.get_fignums()) if pyplot else 0
+
+
+def take_figures(open_before_step: Sequence[int] = ()) -> list[Figure]:
+    """Render and close every open figure. The argument has a count for each step."""
     pyplot = sys.modules.get("matplotlib.pyplot")
     if pyplot is None:
         return []
     figures = []
-    for number in pyplot.get_fignums():
+    for index, number in enumerate(pyplot.get_fignums()):
         figure = pyplot.figure(number)
         titles = [axes.get_title(side) for axes in figure.axes for side in _TITLE_SIDES]
         description = ". ".join(filter(None, [figure.get_suptitle(), *titles]))
         wide = _svg(figure)
         _fit_to_phone(figure)
-        figures.append(Figure(wide, description, _svg(figure)))
+        step = max(1, sum(count <= index for count in open_before_step))
+        figures.append(Figure(wide, description, _svg(figure), step))
     pyplot.close("all")
     return figures
 

@@ -13,7 +13,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from feedbook.cluster import local_ray
-from feedbook.guide.figures import take_figures
+from feedbook.guide.figures import open_figure_count, take_figures
+from feedbook.guide.listing import PRINTED_STEP
 from feedbook.guide.runner import Outcome
 from feedbook.processes import leave_now, leave_with_parent
 
@@ -24,7 +25,12 @@ SHARED_CLUSTER = {"num_cpus": 2, "num_gpus": 0, "object_store_memory": 1024**3}
 class _Printed(io.StringIO):
     """What the script prints. Ray's threads print notices at any time, which go to the log."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.figures_before_step: list[int] = []
+
     def write(self, text: str) -> int:
+        self.figures_before_step += [open_figure_count() for _ in PRINTED_STEP.findall(text)]
         is_notice = threading.current_thread().name.startswith("ray_")
         return sys.stderr.write(text) if is_notice else super().write(text)
 
@@ -45,7 +51,8 @@ def run_script(script: str) -> Outcome:
     os.environ.clear()
     os.environ.update(environment)
     html_files = {path.name: path.read_bytes() for path in sorted(folder.glob("*.html"))}
-    return Outcome(printed.getvalue(), take_figures(), error, html_files)
+    figures = take_figures(printed.figures_before_step)
+    return Outcome(printed.getvalue(), figures, error, html_files)
 
 
 def _run_on_shared_cluster(script: str) -> Outcome:

@@ -11,7 +11,7 @@ from itertools import groupby
 _REGION = re.compile(r"# region (.+)")
 _END_REGION = "# endregion"
 _STEP = re.compile(r"# Step \d+: ")
-_PRINTED_STEP = re.compile(r"^(?=Step \d+: )", re.MULTILINE)
+PRINTED_STEP = re.compile(r"^(?=Step \d+: )", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def printed_in_step(printed: str, step: int | None) -> str:
     """The output of one step, which begins with a line such as ``Step 2: Train``."""
     if step is None:
         return printed
-    before, *steps = _PRINTED_STEP.split(printed)
+    before, *steps = PRINTED_STEP.split(printed)
     if step > len(steps):
         raise ValueError(f"it printed no line that begins with 'Step {step}: '.")
     return before + steps[0] if step == 1 else steps[step - 1]

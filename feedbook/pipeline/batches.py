@@ -5,7 +5,7 @@ from typing import Any
 
 from ray.data.block import Block, BlockAccessor
 
-from feedbook.ray_private import rebatch
+from feedbook.ray_private.blocks import rebatch
 from feedbook.values import whole_number
 
 _FORMATS = ("numpy", "pandas", "pyarrow")

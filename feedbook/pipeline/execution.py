@@ -16,7 +16,8 @@ from ray.data import DataContext, Dataset
 from feedbook import ray_private
 from feedbook.pipeline.summary import READ_AHEAD_BLOCKS, Recorder
 from feedbook.pipeline.windowing import WindowSize
-from feedbook.ray_private import Execution, ExecutionHook, StoredBlock
+from feedbook.ray_private.blocks import StoredBlock
+from feedbook.ray_private.executions import Execution, ExecutionHook
 
 logger = logging.getLogger("feedbook.pipeline")
 

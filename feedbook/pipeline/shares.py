@@ -15,7 +15,7 @@ from feedbook import ray_private
 from feedbook.pipeline.batches import check_batching, to_batches, to_rows
 from feedbook.pipeline.execution import Plan, stream_windows
 from feedbook.pipeline.summary import Recorder, Summary
-from feedbook.ray_private import StoredBlock
+from feedbook.ray_private.blocks import StoredBlock
 
 _START_GRACE_S = 10.0
 _Piece = tuple[StoredBlock, int, int]  # A block, and the rows to take from it.

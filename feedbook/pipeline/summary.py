@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import ray
 
 from feedbook.pipeline.windowing import WindowSize
-from feedbook.ray_private import StoredBlock
+from feedbook.ray_private.blocks import StoredBlock
 from feedbook.values import format_bytes
 
 READ_AHEAD_BLOCKS = 2  # Finished blocks that may wait beyond the window being prepared.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from feedbook.profiling.measurements import Operator, Work
-from feedbook.ray_private import OperatorFacts
+from feedbook.ray_private.executions import OperatorFacts
 
 
 def labels(operators: list[OperatorFacts]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Every use of a name that Ray does not publish. tests/test_ray_private.py guards each one."""
+"""Watching, pausing and stopping the runs of a plan."""
 
 import pkgutil
 import time
@@ -6,124 +6,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
-import ray
-from ray._private.accelerators import get_accelerator_manager_for_resource
-from ray._private.internal_api import get_memory_info_reply
-from ray._private.state import state as global_state
-from ray.data import DataContext, Dataset
-from ray.data._internal.batcher import Batcher
+from ray.data import DataContext
 from ray.data._internal.execution.backpressure_policy import BackpressurePolicy
 from ray.data._internal.execution.execution_callback import ExecutionCallback
-from ray.data._internal.execution.interfaces import RefBundle
 from ray.data._internal.execution.operators.actor_pool_map_operator import ActorPoolMapOperator
 from ray.data._internal.execution.operators.input_data_buffer import InputDataBuffer
 from ray.data._internal.execution.operators.map_operator import MapOperator
 from ray.data._internal.execution.operators.map_transformer import Step
-from ray.data._internal.logical.interfaces import LogicalPlan, Rule
-from ray.data._internal.logical.operators import InputData
+from ray.data._internal.logical.interfaces import Rule
 from ray.data._internal.logical.optimizers import get_physical_ruleset
 from ray.data._internal.logical.rules import FuseOperators
-from ray.data._internal.stats import DatasetStats
 from ray.data.block import Block, BlockStats
-from ray.data.dataset import MaterializedDataset
-
-# Blocks and datasets
-
-
-@dataclass(frozen=True)
-class StoredBlock:
-    """One block in the object store."""
-
-    ref: ray.ObjectRef
-    rows: int
-    bytes: int
-    _bundle: RefBundle
-
-
-def stream_blocks(dataset: Dataset) -> Iterator[StoredBlock]:
-    """Execute a dataset and give its blocks that hold rows, without fetching them."""
-    for bundle in dataset.iter_internal_ref_bundles():
-        for entry, ref, about in zip(
-            bundle.blocks, bundle.block_refs, bundle.metadata, strict=True
-        ):
-            if about.num_rows:
-                alone = RefBundle([entry], owns_blocks=False, schema=bundle.schema)
-                yield StoredBlock(ref, about.num_rows, about.size_bytes, alone)
-
-
-def dataset_of(blocks: list[StoredBlock], context: DataContext) -> Dataset:
-    """Unlike ``from_arrow_refs``, this runs no task and takes pandas blocks too."""
-    plan = LogicalPlan(InputData(input_data=[block._bundle for block in blocks]), context)
-    return MaterializedDataset(plan, context, DatasetStats(metadata={}, parent=None))
-
-
-def with_context(dataset: Dataset, context: DataContext) -> Dataset:
-    """The same plan under other settings."""
-    return Dataset(LogicalPlan(dataset._logical_plan.dag, context), context, dataset._in_stats)
-
-
-def estimate_size(dataset: Dataset) -> tuple[int | None, int | None]:
-    """Blocks and bytes, from the last step of the plan that knows them. Nothing runs."""
-    blocks = size = None
-    for step in dataset._logical_plan.dag.post_order_iter():
-        blocks = step.estimated_num_outputs() or blocks
-        size = step.infer_metadata().size_bytes or size
-    return blocks, size
-
-
-def rebatch(blocks: Iterable[Block], batch_size: int | None, drop_last: bool) -> Iterator[Block]:
-    """Cut and join blocks as ``Dataset.iter_batches`` does."""
-    batcher = Batcher(batch_size)
-    for block in blocks:
-        batcher.add(block)
-        while batcher.has_batch():
-            yield batcher.next_batch()
-    batcher.done_adding()
-    if batcher.has_any() and not drop_last:
-        yield batcher.next_batch()
-
-
-def spilled_bytes() -> int:
-    """What the whole cluster has written to its spill folders since it started."""
-    return get_memory_info_reply(global_state).store_stats.spilled_bytes_total
-
-
-def local_gpus() -> int:
-    return get_accelerator_manager_for_resource("GPU").get_current_node_num_accelerators()
-
-
-def train_datasets() -> list[str]:
-    """Within a worker of Ray Train, the names of the trainer's datasets."""
-    from ray.train.v2._internal.execution.context import get_train_context
-
-    if session := _train_v1_session():
-        return sorted(session.dataset_shard or ())
-    return sorted(get_train_context().dataset_shard_provider._dataset_names)
-
-
-def train_rank() -> tuple[int, int] | None:
-    """Within a worker of Ray Train, its rank and the world size.
-
-    The public call says 0 of 1 outside a worker of version 1, and may raise inside one.
-    """
-    from ray.train.v2.api.train_fn_utils import get_context
-
-    if session := _train_v1_session():
-        return session.world_rank, session.world_size
-    try:
-        return get_context().get_world_rank(), get_context().get_world_size()
-    except RuntimeError:
-        return None
-
-
-def _train_v1_session() -> Any:
-    from ray.train._internal.session import get_session
-
-    session = get_session()  # A trial of Tune has one too, without a rank.
-    return session if getattr(session, "world_rank", None) is not None else None
-
-
-# Running executions
 
 
 @dataclass(frozen=True)

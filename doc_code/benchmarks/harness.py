@@ -21,10 +21,8 @@ def connect(warm: bool = True, **options: Any) -> None:
     import ray
 
     for module in list(sys.modules.values()):  # Workers cannot import this folder.
-        if (
-            Path(getattr(module, "__dict__", {}).get("__file__") or "/").parent
-            == Path(__file__).parent
-        ):
+        file = getattr(module, "__dict__", {}).get("__file__") or "/"
+        if Path(file).is_relative_to(Path(__file__).parent):
             ray.cloudpickle.register_pickle_by_value(module)
     ray.init(**options)
     if not warm:

@@ -123,6 +123,9 @@
   frequency: ci
   run: {script: python profiler_overhead.py}
 
+- name: profiler_findings
+  run: {timeout: 1800, script: python profiler_findings.py}
+
 - name: shards
   run: {timeout: 900}
   variations:

@@ -3,9 +3,10 @@
 import signal
 import sys
 
-from feedbook.cli import bench, shards
+from feedbook.cli import bench, profile, shards
 from feedbook.cli.guide import app
 
+app.command(context_settings=profile.SETTINGS)(profile.profile)
 app.add_typer(shards.app, name="shards")
 app.add_typer(bench.app, name="bench")
 

@@ -16,6 +16,7 @@ from feedbook.processes import end_session
 
 DEFAULT_TIMEOUT_S = 240.0
 _SETTINGS = {
+    "FEEDBOOK_SITE": "..",  # From a report that a page shows, to the pages.
     "MPLBACKEND": "agg",
     "MATPLOTLIBRC": str(STYLE),
     "RAY_worker_niceness": "0",  # At Ray's low priority, any other busy process starves them.

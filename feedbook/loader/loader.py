@@ -23,6 +23,8 @@ from feedbook.loader.position import Position
 from feedbook.loader.ranks import find_rank, replica_count, surroundings
 from feedbook.loader.source import Shapes
 from feedbook.loader.sources import Access, Mix, Packed, Rows, open_plan
+from feedbook.ray_private import probe
+from feedbook.ray_private.probe.plans import function_facts
 from feedbook.shards.stored import Stored
 from feedbook.storage import Cache
 from feedbook.storage.retry import RetryPolicy
@@ -370,11 +372,23 @@ class Loader:
         }
 
     def _stream(self, epoch: int, steps: range) -> Stream:
+        threads = self._threads or local_threads()
+        with closing(self._batches(epoch, steps, threads)) as batches:
+            yield from probe.timed_loop(
+                batches,
+                call="Loader",
+                rank=self.rank,
+                world_size=self.world_size,
+                transform=function_facts(self._transform),
+                executor=self._executor,
+                workers=self._workers or threads,
+            )
+
+    def _batches(self, epoch: int, steps: range, threads: int) -> Stream:
         replica = self.rank // self.ranks_per_replica
         draw = Draw(
             self.global_batch_size, self.seed, epoch, replica, self._replicas(), self.pad_last
         )
-        threads = self._threads or local_threads()
         job = Job(self._plan, draw, self._transform, threads)
         if self._device is None:
             yield from execute(job, steps, self._executor, self._workers, None)

@@ -14,6 +14,8 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any
 
+from feedbook.ray_private import probe
+
 _Task = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
 
 
@@ -23,9 +25,12 @@ class Pool:
         self._tasks: SimpleQueue[_Task | None] = SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._is_open = True
+        self._timer = probe.stage_timer(name)
 
     def submit(self, call: Callable[..., Any], *arguments: Any) -> Future[Any]:
         future: Future[Any] = Future()
+        if self._timer:
+            call, arguments = self._timer, (call, *arguments)
         self._tasks.put((future, call, arguments))
         if len(self._threads) < self.size:
             thread = threading.Thread(target=self._work, name=self._name, daemon=True)

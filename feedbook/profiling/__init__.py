@@ -1,10 +1,14 @@
-"""Runs a Ray Data job once and names what limits it.
+"""Measures a job, and ranks what slows it by the time that a cure would save.
 
-It needs no dashboard and no metrics server, and the workers need no feedbook.
+The probe (`feedbook.ray_private.probe`) sends events, `collect` turns them into `measurements`,
+each module in `rules` reads those for one cause, and `report` shows the findings. It needs no
+dashboard and no metrics server, and the workers need no feedbook. Importing this package loads
+neither Ray nor NumPy, because a profiled script may have settings to make before it does.
 """
 
+from feedbook.profiling.findings import Finding
 from feedbook.profiling.profiler import Profiler, profile
 from feedbook.profiling.report import Report
 from feedbook.profiling.verdict import Bottleneck
 
-__all__ = ["Bottleneck", "Profiler", "Report", "profile"]
+__all__ = ["Bottleneck", "Finding", "Profiler", "Report", "profile"]

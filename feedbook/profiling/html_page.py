@@ -1,20 +1,55 @@
 """A report as one HTML page with no script and no outside resource."""
 
 import heapq
+import os
 from html import escape
 from pathlib import Path
 
-from feedbook.profiling.measurements import Run, Span
-from feedbook.profiling.text import HEADINGS, run_summary, table_rows
-from feedbook.profiling.verdict import Bottleneck
+from feedbook.profiling.findings import Finding
+from feedbook.profiling.measurements import Span
+from feedbook.profiling.stored import Stored
+from feedbook.profiling.text import HEADINGS, notices, run_summary, saving, table_rows
 from feedbook.values import format_bytes
 
 _WIDTH = 1000
+_SERVED_SITE = "http://127.0.0.1:8000/"  # Where `make serve` shows the guide.
 
 
-def render_html(run: Run, verdict: Bottleneck) -> str:
+def render_html(run: Stored) -> str:
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
-    evidence = "".join(f"<li>{escape(line)}</li>" for line in verdict.evidence)
+    findings = "".join(_finding(finding, run.wall_s) for finding in run.findings)
+    return f"""<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><title>feedbook profile</title>
+<meta name="viewport" content="width=device-width, initial-scale=1"><style>{style}</style></head>
+<body><h1>{"Findings" if findings else escape(run.bottleneck.sentence)}</h1>
+{"".join(f'<p class="notice">{escape(line)}</p>' for line in notices(run))}
+{findings or _advice(run.bottleneck.evidence, run.bottleneck.advice)}
+<h2>The run</h2>{_list(run_summary(run))}{_table(run)}{_cores(run)}
+<h2>Task timeline</h2>{_timeline(run)}{_axis(run)}
+<h2>Object store memory</h2>{_memory(run)}{_axis(run)}</body></html>"""
+
+
+def _finding(finding: Finding, wall_s: float) -> str:
+    site = os.environ.get("FEEDBOOK_SITE", _SERVED_SITE).rstrip("/")
+    link = f'<a href="{escape(f"{site}/{finding.link}")}">{escape(finding.cause)}</a>'
+    share = min(100, 100 * finding.saves_s / wall_s)
+    return (
+        f'<section class="finding"><h2>{escape(finding.summary)}</h2>'
+        f'<p class="saving">{link}: {saving(finding, wall_s)}</p>'
+        f'<div class="meter"><div style="width: {share:.0f}%"></div></div>'
+        f"{_advice(finding.evidence, finding.cure)}</section>"
+    )
+
+
+def _advice(evidence: list[str], cure: str) -> str:
+    return f'{_list(evidence)}<p class="advice">{escape(cure)}</p>'
+
+
+def _list(lines: list[str]) -> str:
+    return f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>"
+
+
+def _table(run: Stored) -> str:
     headings = "".join(f"<th>{heading}</th>" for heading in HEADINGS)
     rows = "".join(
         f'<tr class="{"function" if is_function else "operator"}">'
@@ -22,17 +57,25 @@ def render_html(run: Run, verdict: Bottleneck) -> str:
         + "</tr>"
         for is_function, cells in table_rows(run)
     )
-    return f"""<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><title>feedbook profile</title>
-<meta name="viewport" content="width=device-width, initial-scale=1"><style>{style}</style></head>
-<body><h1>{escape(verdict.sentence)}</h1><ul>{evidence}</ul>
-<p class="advice">{escape(verdict.advice)}</p><p>{" ".join(run_summary(run))}</p>
-<div class="scroll"><table><tr>{headings}</tr>{rows}</table></div>
-<h2>Task timeline</h2>{_timeline(run)}{_axis(run)}
-<h2>Object store memory</h2>{_memory(run)}{_axis(run)}</body></html>"""
+    return f'<div class="scroll" tabindex="0"><table><tr>{headings}</tr>{rows}</table></div>'
 
 
-def _timeline(run: Run) -> str:
+def _cores(run: Stored) -> str:
+    if not run.cores_in_use:
+        return ""
+    shapes = ""
+    for colour, has_others in [(1, True), (0, False)]:
+        points = " ".join(
+            f"{time * _WIDTH / run.wall_s:.1f},"
+            f"{100 - 100 * (ours + has_others * others) / run.cores:.1f}"
+            for time, ours, others in run.cores_in_use
+        )
+        shapes += f'<polygon class="colour-{colour}" points="0,100 {points} {_WIDTH},100"/>'
+    label = f"From 0 to {run.cores:g}. Green: your tasks and loops. Orange: other programs."
+    return f"<h2>Cores in use</h2>{_plot(label, shapes, 100, 90)}{_axis(run)}"
+
+
+def _timeline(run: Stored) -> str:
     parts, scale = [], _WIDTH / run.wall_s
     for number, operator in enumerate(op for op in run.operators if op.spans):
         placed = _lanes(operator.spans)
@@ -58,14 +101,14 @@ def _lanes(spans: list[Span]) -> list[tuple[int, Span]]:
     return placed
 
 
-def _memory(run: Run) -> str:
+def _memory(run: Stored) -> str:
     peak = run.peak_store_bytes
     points = " ".join(
-        f"{s.time_s * _WIDTH / run.wall_s:.1f},{100 - 96 * s.store_bytes / (peak or 1):.1f}"
-        for s in run.samples
+        f"{time * _WIDTH / run.wall_s:.1f},{100 - 96 * used / (peak or 1):.1f}"
+        for time, used in run.object_store
     )
-    capacity = format_bytes(run.resources.get("object_store_memory", 0))
-    label = f"From zero to the peak of {format_bytes(peak)}, in a store of {capacity}"
+    capacity = f", in a store of {format_bytes(run.store_bytes)}" if run.store_bytes else ""
+    label = f"From zero to the peak of {format_bytes(peak)}{capacity}"
     return _plot(label, f'<polyline points="{points}"/>', 100, 120)
 
 
@@ -77,6 +120,6 @@ def _plot(label: str, shape: str, units_high: int, pixels_high: int) -> str:
     )
 
 
-def _axis(run: Run) -> str:
+def _axis(run: Stored) -> str:
     ticks = "".join(f"<span>{run.wall_s * quarter / 4:.1f} s</span>" for quarter in range(5))
     return f'<div class="axis">{ticks}</div>'

@@ -1,131 +1,112 @@
-"""Watches a dataset's executions and the loop that consumes them."""
+"""The two ways to profile from Python: a ``with`` block, and a call that runs the data itself."""
 
-import time
+import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
 from typing import Any, Self, TypeVar
 
-import ray
-from ray.data import Dataset
-
-from feedbook.profiling.collect import collect, labels
-from feedbook.profiling.measurements import Consumer, Run
+from feedbook.profiling.collect import WATCH
 from feedbook.profiling.report import Report
-from feedbook.profiling.sampler import Sampler
-from feedbook.ray_private import Execution, ExecutionHook, spilled_bytes
+from feedbook.profiling.session import Session
+from feedbook.ray_private import probe
+from feedbook.ray_private.probe.plans import MARK
 from feedbook.values import whole_number
 
 Batch = TypeVar("Batch")
+STALL_S = 30.0
 
 
 class Profiler:
-    """Profiles whatever a ``with`` block does with a dataset: a loop, several epochs or a write.
+    """Profiles the datasets and loaders that run during a ``with`` block, in any process.
 
-    Pass the loop's iterable through `watch` to have waiting and working timed apart. Read `report`
-    after the block.
+    That includes those behind ``streaming_split``, Ray Train and Tune. Read `report` after the
+    block. There is one even if the block raised an error or was interrupted.
 
     Args:
-        dataset: The ``ray.data.Dataset`` that the block consumes.
+        dataset: A ``ray.data.Dataset``, to profile only it and what is made from it, or a
+            `Loader`. The default, None, profiles everything.
+        stall_s: After this many seconds without progress, print what waits for what to
+            standard error. The default is 30.
 
     >>> import feedbook, ray
-    >>> dataset = ray.data.range(1000)
-    >>> with feedbook.Profiler(dataset) as profiler:
-    ...     for batch in profiler.watch(dataset.iter_batches(batch_size=100)):
+    >>> with feedbook.Profiler() as profiler:
+    ...     for batch in ray.data.range(1000).iter_batches(batch_size=100):
     ...         total = batch["id"].sum()
     >>> profiler.report.consumer.batches
     10
     """
 
-    def __init__(self, dataset: Dataset) -> None:
-        if not isinstance(dataset, Dataset):
-            raise ValueError(f"Expected a ray.data.Dataset, not {type(dataset).__name__}.")
-        self._dataset = dataset
-        self._executions: list[tuple[Execution, list[str]]] = []
-        self._consumer = Consumer()
+    def __init__(self, dataset: Any = None, *, stall_s: float = STALL_S) -> None:
+        if not (dataset is None or _is_dataset(dataset) or _is_loader(dataset)):
+            raise ValueError(
+                f"Expected a ray.data.Dataset or a Loader, not {type(dataset).__name__}."
+            )
+        if not (isinstance(stall_s, int | float) and stall_s > 0):
+            raise ValueError(f"stall_s must be a number of seconds above 0, not {stall_s!r}.")
+        self._context = dataset.context if _is_dataset(dataset) else None
+        self._stall_s = stall_s
         self._report: Report | None = None
 
     @property
     def report(self) -> Report:
-        """The `~feedbook.profiling.Report`, once the block has ended without an error."""
+        """The `~feedbook.profiling.Report`, once the block has ended."""
         if self._report is None:
-            raise ValueError("There is a report only after the with block has ended normally.")
+            raise ValueError("There is a report only after the with block has ended.")
         return self._report
 
     def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """Yield the same batches. The time between two requests counts as your step.
+        """Yield the same batches, and time the loop over them.
+
+        Loops over Ray Data and over a `Loader` are timed without this. Use it for others, such as
+        a ``DataLoader`` or a `Pipeline`.
 
         Args:
-            batches: What your loop runs over, such as ``dataset.iter_torch_batches()``.
+            batches: What your loop runs over.
         """
-        consumer, mark = self._consumer, time.perf_counter()
-        for batch in batches:
-            arrived = time.perf_counter()
-            consumer.wait_s += arrived - mark
-            consumer.batches += 1
-            try:
-                yield batch
-            finally:
-                mark = time.perf_counter()
-                consumer.step_s += mark - arrived
-        consumer.wait_s += time.perf_counter() - mark
+        yield from probe.timed_loop(batches, call=WATCH)
 
     def __enter__(self) -> Self:
-        self._consumer, self._report = Consumer(), None
-        ray.put(None)  # Starts Ray if nothing has yet, as running the dataset would.
-        self._spilled_before = spilled_bytes()
-        with ExitStack() as stack:
-            stack.enter_context(ExecutionHook(self._dataset.context, self._add, meter=True))
-            self._sampler = stack.enter_context(Sampler(self._busy_operators))
-            self._cleanup = stack.pop_all()
+        self._report, self._session = None, Session(self._stall_s, self._context is not None)
+        if self._context is not None:
+            self._context.set_config(MARK, (*self._context.get_config(MARK, ()), self._session.id))
         return self
 
-    def __exit__(self, error_type: object, *_: object) -> None:
-        wall_s = time.time() - self._sampler.began
-        self._cleanup.close()
-        executions, self._executions = self._executions, []
-        if error_type is not None:
-            return
-        limits = self._dataset.context.execution_options.resource_limits.to_resource_dict()
-        operators = collect((e.operators() for e, _ in executions), self._sampler.began)
-        self._report = Report(
-            Run(
-                wall_s,
-                operators,
-                self._consumer,
-                self._sampler.samples,
-                self._sampler.resources,
-                limits,
-                max(0, spilled_bytes() - self._spilled_before),
-            )
-        )
+    def __exit__(self, error_type: object, error: BaseException | None, *_: object) -> None:
+        if self._context is not None:
+            self._context.set_config(MARK, self._context.get_config(MARK)[:-1])
+            if not self._context.get_config(MARK):
+                self._context.remove_config(MARK)
+        self._report = Report(self._session.finish(describe_error(error) if error else None))
 
-    def _add(self, execution: Execution) -> None:
-        self._executions.append((execution, labels(execution.operators())))
 
-    def _busy_operators(self) -> frozenset[str]:
-        return frozenset(
-            name
-            for execution, names in self._executions
-            for name, tasks in zip(names, execution.submitted_tasks(), strict=True)
-            if tasks
-        )
+def describe_error(error: BaseException) -> str:
+    """In one line. An error from a task holds the worker's whole traceback, which ends with it."""
+    cause = getattr(error, "cause", None) or error.__cause__
+    original = (
+        cause if isinstance(cause, Exception) and "RayTaskError" in repr(type(error)) else error
+    )
+    return traceback.format_exception_only(original)[0].strip().splitlines()[0][:200]
 
 
 def profile(
-    ds: Dataset,
+    ds: Any,
     consume: Callable[[Any], object] | None = None,
     batch_size: int | None = None,
     *,
     batch_format: str = "numpy",
-    write: Callable[[Dataset], object] | None = None,
+    write: Callable[[Any], object] | None = None,
 ) -> Report:
-    """Run a dataset once and report what limits it. A failing job raises its own error.
+    """Run a dataset, or one epoch of a loader, and report what slows it.
+
+    A job that fails or is interrupted raises its own error. The report is then printed below the
+    traceback, and is the error's attribute ``report``.
 
     Args:
-        ds: The ``ray.data.Dataset``. Work that was materialized earlier is not part of the run.
+        ds: A ``ray.data.Dataset`` or a `Loader`. Work that was materialized earlier is not part
+            of the run.
         consume: Your step, such as a training step, called with each batch. With the default,
-            None, the batches are fetched and dropped, which measures the dataset alone.
-        batch_size: Rows in a batch. The default, None, gives one batch for each block.
+            None, the batches are fetched and dropped, which measures the data alone.
+        batch_size: Rows in a dataset's batch. The default, None, gives one batch for each block.
         batch_format: What ``consume`` is given. The default, ``"numpy"``, is a dict of NumPy
             arrays. ``"pandas"`` is a ``DataFrame``, and ``"pyarrow"`` a ``Table``.
         write: For a job that ends in a write, a function that is given the dataset and writes it,
@@ -133,25 +114,49 @@ def profile(
             ``batch_size``. The default, None, loops over the batches.
 
     Returns:
-        A `~feedbook.profiling.Report`. Print it to read the verdict.
+        A `~feedbook.profiling.Report`. Print it to read the findings.
 
     >>> import feedbook, ray, time
     >>> dataset = ray.data.range(1000)
     >>> report = feedbook.profile(dataset, lambda batch: time.sleep(0.4), batch_size=100)
-    >>> report.bottleneck.kind
+    >>> report.findings[0].cause
     'consumer'
     """
+    if ds is None:
+        raise ValueError("Expected a ray.data.Dataset or a Loader, not NoneType.")
     if write and (consume or batch_size):
         raise ValueError("A job that ends in a write has no loop: drop consume and batch_size.")
+    if _is_loader(ds) and (write or batch_size or batch_format != "numpy"):
+        raise ValueError("A Loader makes its own batches: pass only consume.")
     if batch_size is not None:
         batch_size = whole_number("batch_size", batch_size)
-    with Profiler(ds) as profiler:
-        if write:
-            write(ds)
-        else:
-            # With no step to feed, converting the batches would only add to the time.
-            form = batch_format if consume else None
-            for batch in profiler.watch(ds.iter_batches(batch_size=batch_size, batch_format=form)):
-                if consume:
-                    consume(batch)
+    profiler = Profiler(ds)
+    try:
+        with profiler:
+            if write:
+                write(ds)
+            else:
+                _loop(ds, consume, batch_size, batch_format)
+    except BaseException as error:
+        if profiler._report:
+            error.report = profiler.report  # type: ignore[attr-defined]
+            error.add_note(f"\n{profiler.report}")
+        raise
     return profiler.report
+
+
+def _loop(ds: Any, consume: Callable[[Any], object] | None, size: int | None, form: str) -> None:
+    if not _is_loader(ds):
+        # With no step to feed, converting the batches would only add to the time.
+        ds = ds.iter_batches(batch_size=size, batch_format=form if consume else None)
+    for batch in ds:
+        if consume:
+            consume(batch)
+
+
+def _is_dataset(thing: Any) -> bool:
+    return "ray.data" in sys.modules and isinstance(thing, sys.modules["ray.data"].Dataset)
+
+
+def _is_loader(thing: Any) -> bool:
+    return isinstance(thing, getattr(sys.modules.get("feedbook.loader"), "Loader", ()))

@@ -2,73 +2,83 @@
 
 import html
 import json
-from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from feedbook.profiling.findings import findings_of
 from feedbook.profiling.html_page import render_html
-from feedbook.profiling.measurements import Run, Work
+from feedbook.profiling.measurements import Run
+from feedbook.profiling.stored import FORMAT_VERSION as FORMAT_VERSION
+from feedbook.profiling.stored import Stored
 from feedbook.profiling.text import render_text
 from feedbook.profiling.verdict import judge
 
-FORMAT_VERSION = 1
-
 
 class Report:
-    """What a profiled run measured. Print it for a table, or show it in a notebook as HTML.
+    """What a profiled run measured. Print it, or show it in a notebook as HTML.
 
     Attributes:
-        bottleneck: The verdict, a `Bottleneck`.
+        findings: A list of `Finding`, with the largest saving first. What stopped the job or
+            killed a worker comes before all others.
+        bottleneck: The first finding in brief, a `Bottleneck`.
         operators: The job's stages, in plan order. Each has a ``name``, its number of ``tasks``,
             the ``blocks``, ``rows`` and ``bytes`` that it gave, ``wall_s`` and ``cpu_s`` (seconds,
             summed over its tasks) and ``skew`` (the longest task's time divided by the mean).
-            ``functions`` lists the same fields for each function within it.
-        consumer: Your loop's number of ``batches``, the seconds that it waited for them
-            (``wait_s``) and the seconds that it worked on them (``step_s``).
+            ``functions`` lists the same fields for each function within it, with its ``calls``,
+            the ``rows_in`` of them all, and the seconds spent making its batches (``prepare_s``)
+            and blocks of its results (``build_s``).
+        consumers: For each process that looped over batches, its ``name``, its number of
+            ``batches``, the seconds that it waited for them (``wait_s``) and the seconds that it
+            worked on them (``step_s``).
+        consumer: The one of those that took longest.
+        datasets: For each dataset that ran, the ``call`` that ran it and that call's ``place``,
+            the names of its ``operators``, its number of ``runs`` and their ``wall_s``.
         wall_s: The length of the run, in seconds.
         spilled_bytes: What the whole cluster moved from its object store to disk during the run.
         peak_store_bytes: The highest use of the cluster's object store that was sampled.
+        ended_by: The error or interruption that ended the run, in a line, or None.
     """
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self.bottleneck = judge(run)
-        self.operators = run.operators
-        self.consumer = run.consumer
-        self.wall_s = run.wall_s
-        self.spilled_bytes = run.spilled_bytes
-        self.peak_store_bytes = run.peak_store_bytes
+    def __init__(self, run: Run | Stored) -> None:
+        if isinstance(run, Run):
+            self._run, findings = run, findings_of(run)
+            run = Stored.of(run, findings, judge(run, findings))
+        self._stored = run
+        self.findings, self.bottleneck = run.findings, run.bottleneck
+        self.operators, self.datasets = run.operators, run.datasets
+        self.consumer, self.consumers = run.consumer, run.consumers
+        self.wall_s, self.ended_by = run.wall_s, run.ended_by
+        self.spilled_bytes, self.peak_store_bytes = run.spilled_bytes, run.peak_store_bytes
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Report":
+        """Open a report that any release saved as JSON. Those of 0.1.0 have no findings.
+
+        Args:
+            path: A file from ``feedbook profile --json``, or with the text of `to_json`.
+        """
+        try:
+            return cls(Stored.from_dict(json.loads(Path(path).read_bytes())))
+        except (KeyError, TypeError, ValueError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise ValueError(f"Cannot read {path} as a profiler report: {cause}.") from None
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, in types that JSON can hold, with a ``format_version``."""
-        return {
-            "format_version": FORMAT_VERSION,
-            "wall_s": self.wall_s,
-            "bottleneck": asdict(self.bottleneck),
-            "operators": [
-                _totals(operator)
-                | {"functions": [_totals(function) for function in operator.functions]}
-                | {"spans": [list(span) for span in operator.spans]}
-                for operator in self.operators
-            ],
-            "consumer": asdict(self.consumer),
-            "spilled_bytes": self.spilled_bytes,
-            "peak_store_bytes": self.peak_store_bytes,
-            "object_store": [[sample.time_s, sample.store_bytes] for sample in self._run.samples],
-        }
+        return self._stored.to_dict()
 
     def to_json(self) -> str:
         """`to_dict` as JSON text."""
         return json.dumps(self.to_dict())
 
     def to_html(self, path: str | PathLike[str] | None = None) -> str:
-        """The text of one HTML page, with a task timeline and a memory plot.
+        """The text of one HTML page, with the findings and plots of cores, tasks and memory.
 
         Args:
             path: A file to save the page in as well. The default, None, saves nothing.
         """
-        page = render_html(self._run, self.bottleneck)
+        page = render_html(self._stored)
         if path is not None:
             Path(path).write_text(page, encoding="utf-8")
         return page
@@ -78,9 +88,4 @@ class Report:
         return f'<iframe sandbox {size} srcdoc="{html.escape(self.to_html())}"></iframe>'
 
     def __repr__(self) -> str:
-        return render_text(self._run, self.bottleneck)
-
-
-def _totals(work: Work) -> dict[str, Any]:
-    names = ("name", "tasks", "blocks", "rows", "bytes", "wall_s", "cpu_s", "skew")
-    return {name: getattr(work, name) for name in names}
+        return render_text(self._stored)

@@ -2,10 +2,12 @@
 
 from bisect import bisect_right
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
+from feedbook.profiling.holders import holding, is_part_of_a_dataset
 from feedbook.profiling.measurements import Run
+from feedbook.ray_private.cluster_state import Holder
 
 _STALL_S = 1.0  # Shorter gaps between tasks are ordinary scheduling.
 _LAG_SAMPLES = 4  # Ray's count of what is free trails the tasks, so one low sample proves nothing.
@@ -18,6 +20,7 @@ class Starvation:
     lost_s: float
     withheld: float  # The most that was out of reach.
     by_limit: bool  # Whether the dataset's own resource_limits withheld it.
+    holders: list[Holder] = field(default_factory=list)  # At that time, if they are known.
 
 
 def worst_starvation(run: Run) -> Starvation:
@@ -27,7 +30,7 @@ def worst_starvation(run: Run) -> Starvation:
 
 
 def _starvation(run: Run, resource: str) -> Starvation:
-    """Ray reports what is free, not who holds the rest, so the others' share is inferred.
+    """Ray reports what actors and groups hold, but not other tasks, whose share is inferred.
 
     They hold what was taken before the job began, until less is taken for several samples.
     They also hold everything during a stall: tasks of an operator that has run before are waiting,
@@ -38,6 +41,7 @@ def _starvation(run: Run, resource: str) -> Starvation:
     operators = [op for op in run.operators if op.request.get(resource) and op.spans]
     edges = [[sorted(times) for times in zip(*op.spans, strict=True)] for op in operators]
     held, lost_s, withheld, stall_s = total, 0.0, 0.0, 0.0
+    holders: list[Holder] = []
     recently_held: deque[float] = deque(maxlen=_LAG_SAMPLES)
 
     for sample, following in pairwise(run.samples):
@@ -61,7 +65,10 @@ def _starvation(run: Run, resource: str) -> Starvation:
         stalled = blocked and not ours and max(blocked) < now
         stall_s = stall_s + interval if stalled else 0.0
         if blocked:
-            taken = total - free if stall_s > _STALL_S else max(held, beyond_limit)
+            known = [h for h in holding(sample.holders, resource) if not is_part_of_a_dataset(h)]
+            held_by_known = sum(one.resources[resource] for one in known)
+            taken = total - free if stall_s > _STALL_S else max(held, held_by_known, beyond_limit)
             lost_s += interval * taken / max(total - free, taken + ours, _SLACK)
-            withheld = max(withheld, taken)
-    return Starvation(resource, lost_s, withheld, 0 < withheld <= beyond_limit)
+            if taken > withheld or (known and not holders):
+                withheld, holders = max(withheld, taken), known
+    return Starvation(resource, lost_s, withheld, 0 < withheld <= beyond_limit, holders)

@@ -1,56 +1,116 @@
 """A report as text for a terminal, and the wording that the HTML form shares."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 
-from feedbook.profiling.measurements import Run, Work
-from feedbook.profiling.verdict import Bottleneck
-from feedbook.values import format_bytes
+from feedbook.profiling.findings import Finding
+from feedbook.profiling.measurements import Work
+from feedbook.profiling.stored import Dataset, Stored
+from feedbook.values import format_bytes, plural
 
 HEADINGS = ["operator", "tasks", "blocks", "rows", "bytes", "wall s", "cpu s", "skew"]
-_NAME_WIDTH = 36
+_WIDTH, _NAME_WIDTH = 88, 32
+_SHUFFLE_SETTINGS = re.compile(r"\((key_columns|keys|num_partitions)=.*?\)(?=$|->|:| #)")
 
 
-def table_rows(run: Run) -> Iterator[tuple[bool, list[str]]]:
+def table_rows(report: Stored) -> Iterator[tuple[bool, list[str]]]:
     """The cells of each row, and whether it is a function within the operator above."""
-    for operator in run.operators:
+    for operator in report.operators:
         yield False, _cells(operator)
         if len(operator.functions) > 1:
             yield from ((True, _cells(function)) for function in operator.functions)
 
 
-def run_summary(run: Run) -> list[str]:
-    lines = [
-        f"Run: {run.wall_s:.1f} s. Object store peak: {format_bytes(run.peak_store_bytes)}. "
-        f"Spilled: {format_bytes(run.spilled_bytes)}."
-    ]
-    if (loop := run.consumer).batches:
-        lines.append(
-            f"Loop: {loop.batches:,} batches, {loop.wait_s:.1f} s waiting, "
-            f"{loop.step_s:.1f} s in your step."
+def saving(finding: Finding, wall_s: float) -> str:
+    if finding.cause in ("function", "consumer"):
+        return f"a fifth off it would save {finding.saves_s:.1f} s of {wall_s:.1f} s"
+    return f"the cure would save about {finding.saves_s:.1f} s of {wall_s:.1f} s"
+
+
+def notices(report: Stored) -> list[str]:
+    """What to know before reading the rest."""
+    ended = [f"The job did not finish: {report.ended_by}"] if report.ended_by else []
+    return ended + [f"Not measured on this Ray. {gap}" for gap in report.gaps]
+
+
+def run_summary(report: Stored) -> list[str]:
+    lines = [f"Run: {report.wall_s:.1f} s."]
+    if report.cores_in_use:
+        mean = sum(ours for _, ours, _ in report.cores_in_use) / len(report.cores_in_use)
+        lines[0] += f" Cores in use: {mean:.1f} of {report.cores:g}."
+    if report.peak_store_bytes or report.store_bytes:
+        lines[0] += (
+            f" Object store peak: {format_bytes(report.peak_store_bytes)}."
+            f" Spilled: {format_bytes(report.spilled_bytes)}."
         )
-    return lines
+    for loop in report.consumers or [report.consumer]:
+        who = "Loop" if loop.name in ("", "this process") else f"Loop in {loop.name}"
+        if loop.batches or loop.wait_s:
+            lines.append(
+                f"{who}: {loop.batches:,} batch{'' if loop.batches == 1 else 'es'}, "
+                f"{loop.wait_s:.1f} s waiting, {loop.step_s:.1f} s in your step."
+            )
+    return lines + [_dataset_line(one) for one in report.datasets if len(report.datasets) > 1]
 
 
-def render_text(run: Run, verdict: Bottleneck) -> str:
+def render_text(report: Stored) -> str:
+    parts = [_wrapped(line) for line in notices(report)]
+    for number, finding in enumerate(report.findings, 1):
+        heading = f"{number}. {finding.cause}: {saving(finding, report.wall_s)}"
+        parts.append(f"{heading}\n{_body(finding)}")
+    if not report.findings:
+        verdict = report.bottleneck
+        rest = [_wrapped(line, "   ") for line in [*verdict.evidence, verdict.advice]]
+        parts.append("\n".join([_wrapped(verdict.sentence), *rest]))
+    if report.operators:
+        parts.append(_table(report))
+    return "\n\n".join([*parts, "\n".join(map(_wrapped, run_summary(report)))])
+
+
+def render_alarm(heading: str, findings: list[Finding]) -> str:
+    return "\n".join([f"feedbook: {heading}", *map(_body, findings)])
+
+
+def _body(finding: Finding) -> str:
+    lines = [finding.summary, *finding.evidence, f"Cure: {finding.cure}", f"Guide: {finding.link}"]
+    return "\n".join(_wrapped(line, "   ") for line in lines)
+
+
+def _wrapped(line: str, indent: str = "") -> str:
+    options = {"break_on_hyphens": False, "break_long_words": False}
+    wrapper = textwrap.TextWrapper(_WIDTH, indent, indent + "  ", **options)  # type: ignore[arg-type]
+    return wrapper.fill(_printable(line))
+
+
+def _table(report: Stored) -> str:
     rows = [HEADINGS]
-    for is_function, (name, *numbers) in table_rows(run):
+    for is_function, (name, *numbers) in table_rows(report):
         indent = "  " * is_function
-        first, *rest = textwrap.wrap(name.replace("->", " -> "), _NAME_WIDTH) or [""]
+        first, *rest = textwrap.wrap(_printable(name).replace("->", " -> "), _NAME_WIDTH) or [""]
         rows += [[indent + first, *numbers], *([indent + part] for part in rest)]
     widths = [max(len(row[i]) for row in rows if len(row) > i) for i in range(len(HEADINGS))]
-    table = [
+    return "\n".join(
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
         for row in rows
-    ]
-    head = [verdict.sentence, *(f"  {line}" for line in verdict.evidence), f"  {verdict.advice}"]
-    return "\n".join(map(_printable, [*head, "", *table, "", *run_summary(run)]))
+    )
+
+
+def _dataset_line(dataset: Dataset) -> str:
+    place = f" at {dataset.place}" if dataset.place else ""
+    return (
+        f"{dataset.call or 'A dataset'}{place}: {plural(dataset.runs, 'run')}, "
+        f"{dataset.wall_s:.1f} s, of {', '.join(dataset.operators)}."
+    )
 
 
 def _cells(work: Work) -> list[str]:
     counts = [f"{count:,}" for count in (work.tasks, work.blocks, work.rows)]
+    outputs = [*counts[1:], format_bytes(work.bytes)]
+    if work.name.startswith("Loader: "):  # It makes no blocks.
+        outputs = ["", "", ""]
     times = [f"{work.wall_s:.2f}", f"{work.cpu_s:.2f}", f"{work.skew:.1f}"]
-    return [work.name, *counts, format_bytes(work.bytes), *times]
+    return [_SHUFFLE_SETTINGS.sub("", work.name), counts[0], *outputs, *times]
 
 
 def _printable(line: str) -> str:

@@ -1,0 +1,58 @@
+"""Profiles each slow job and its cured twin, and holds the first finding against the outcome.
+
+profiler_findings.py [JOB...]
+"""
+
+import gc
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import data
+import ray
+from harness import SCALE, connect, report
+from slow_jobs import JOBS
+from slow_jobs.common import Run
+
+import feedbook
+
+
+def profiled(run: Run, cured: bool) -> tuple[Any, Any, list[float]]:
+    """Both twins start with two warm workers."""
+    gc.collect()
+    ray.data.range(8, override_num_blocks=8).map(lambda row: time.sleep(0.1) or row).take_all()
+    with feedbook.Profiler() as profiler:
+        began = time.time()
+        answer = run(cured)
+        span = [began, time.time()]
+    print(profiler.report, end="\n\n", flush=True)
+    return answer, profiler.report, span
+
+
+def measure_job(name: str) -> None:
+    job = JOBS[name]
+    with data.scratch() as folder:
+        run = job.prepare(Path(folder))
+        answer, slow, span = profiled(run, False)
+        cured_answer, cured, cured_span = profiled(run, True)
+    if answer != cured_answer:
+        sys.exit(f"{name} gave {answer}, and its cured twin {cured_answer}.")
+    first = slow.findings[0] if slow.findings else None
+    notes = {
+        "area": job.area,
+        "mistake": job.mistake,
+        "cause": job.cause,
+        "cure": job.cure,
+        "found": first and first.cause,
+        "saves_s": first and round(first.saves_s, 2),
+        "cured_s": round(cured_span[1] - cured_span[0], 2),
+        "cured_claim": round(max((f.saves_s for f in cured.findings), default=0) / cured.wall_s, 3),
+    }
+    report(name, [span], 0, notes)
+
+
+if __name__ == "__main__":
+    connect()
+    for name in sys.argv[1:] or list(JOBS)[:: round(1 / min(SCALE, 1))]:
+        measure_job(name)

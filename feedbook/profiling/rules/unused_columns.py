@@ -1,0 +1,66 @@
+"""A read gives columns that nothing after it looks at."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from feedbook.profiling.column_use import carriers, needed_after
+from feedbook.profiling.findings import Finding
+from feedbook.profiling.measurements import Execution, Operator, Run, Work
+from feedbook.profiling.wording import call_of
+
+
+def find(run: Run) -> Iterator[Finding]:
+    found: dict[str, list[Finding]] = {}
+    for execution in run.executions:
+        for number, (op, work) in execution.work.items():
+            if work.column_bytes and (finding := _of_read(run, execution, number, op, work)):
+                found.setdefault(op.name + finding.cure, []).append(finding)
+    for alike in found.values():  # One for each epoch.
+        yield replace(alike[0], saves_s=sum(one.saves_s for one in alike))
+
+
+def _of_read(
+    run: Run, execution: Execution, number: int, op: Operator, read: Work
+) -> Finding | None:
+    is_split = execution.steps[-1].kind == "StreamingSplit"
+    loops = [one for one in run.loops if one.id == execution.loop or (is_split and one.split)]
+    needed, sizes = needed_after(execution, number, loops), read.column_bytes
+    kept = [name for name in sizes if name in (needed or ())]
+    unused = 1 - sum(sizes[name] for name in kept) / max(sum(sizes.values()), 1)
+    if not kept or unused < 0.5:
+        return None
+
+    timeline, step = run.timeline, execution.steps[number]
+    call, listed = call_of(step), "[" + ", ".join(f'"{name}"' for name in kept) + "]"
+    cure = f"Call .select_columns({listed}) right after {call}."
+    # Only a reader that can leave columns out gains itself. Text must still be parsed.
+    saves_s = timeline.gain_s(op, read.wall_s) * {"read_parquet": 1, "read_csv": 0.6}.get(call, 0)
+    if call == "read_csv":
+        cure = (
+            f"Pass convert_options=pyarrow.csv.ConvertOptions(include_columns={listed}) to {call}."
+        )
+    later = carriers(execution, number)
+    for reader in later:
+        if reader in execution.work:
+            owner, work = execution.work[reader]
+            is_builtin = execution.steps[reader].function is None
+            saves_s += timeline.gain_s(
+                owner, work.wall_s if is_builtin else work.wall_s - work.body_s
+            )
+    for shuffle in execution.operators:
+        if not shuffle.functions and any(execution.steps[n] in shuffle.steps for n in later):
+            saves_s += timeline.pace_s(shuffle) / max(shuffle.runs, 1)
+    if (
+        len(execution.steps) - 1 in [number, *later]
+        and loops
+        and sizes.keys() <= loops[0].column_types.keys()
+    ):
+        saves_s += max(loop.batching_s for loop in loops)
+    return Finding(
+        "unused-columns",
+        f"{call} gives {len(sizes)} columns, and the job uses {len(kept)}.",
+        [f"The others are {unused:.0%} of the bytes that it read."],
+        cure,
+        unused * saves_s,
+        next(work.name for work in op.functions if work.step.is_read),
+    )

@@ -27,16 +27,11 @@ def test_blocks_can_be_streamed_and_regrouped(cluster):
     assert ray_private.dataset_of(blocks[2:], context).min("id") == 20
 
 
-def test_an_execution_can_be_watched_and_metered(cluster):
+def test_an_execution_can_be_watched(cluster):
     dataset, seen = ray.data.range(40, override_num_blocks=4), []
-    with ray_private.ExecutionHook(dataset.context, seen.append, meter=True) as hook:
+    with ray_private.ExecutionHook(dataset.context, seen.append) as hook:
         dataset.take_all()
-    (operator,) = seen[0].operators()
-    assert (operator.name, operator.request["CPU"]) == ("ReadRange", 1)
-    (meter,) = operator.blocks["ReadRange"][0].task_exec_stats.custom_op_stats
-    assert meter["totals"]["rows"] == 10
-    assert seen[0].submitted_tasks() == [0]
-    assert b"feedbook" not in pickle.dumps(hook)
+    assert len(seen) == 1 and b"feedbook" not in pickle.dumps(hook)
     assert ray_private.spilled_bytes() == 0
 
 

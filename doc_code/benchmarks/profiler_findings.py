@@ -18,10 +18,19 @@ from slow_jobs.common import Run
 import feedbook
 
 
+def meet(row: dict[str, int], marks: Path) -> dict[str, int]:
+    """Returns once two workers are in it."""
+    (marks / str(row["id"])).touch()
+    while len(list(marks.iterdir())) < 2:
+        time.sleep(0.01)
+    return row
+
+
 def profiled(run: Run, cured: bool) -> tuple[Any, Any, list[float]]:
     """Both twins start with two warm workers."""
     gc.collect()
-    ray.data.range(8, override_num_blocks=8).map(lambda row: time.sleep(0.1) or row).take_all()
+    with data.scratch() as marks:
+        ray.data.range(2, override_num_blocks=2).map(meet, fn_args=[Path(marks)]).take_all()
     with feedbook.Profiler() as profiler:
         began = time.time()
         answer = run(cured)

@@ -173,6 +173,12 @@
   frequency: ci
   run: {script: python loader_speed.py tokens+plain 500000 feedbook}
 
+- name: tuning_steps.{{workload}}
+  matrix:
+    setup:
+      workload: [q1, group_by, iteration, sort]
+  run: {timeout: 900, script: "python tuning_steps.py {{workload}}"}
+
 - name: tuning_{{workload}}.sf{{scale}}
   matrix:
     setup:

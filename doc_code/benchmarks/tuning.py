@@ -14,8 +14,6 @@ import numpy as np
 import pyarrow as pa
 from harness import blocks_of, connect, measure, tally
 
-import feedbook
-
 workload, scale_factor = sys.argv[1], float(sys.argv[2])
 files, is_large = data.lineitem(scale_factor), scale_factor > 1
 rows, total = data.order_keys(files)
@@ -87,17 +85,10 @@ def duckdb_sort() -> tuple[int, int, bool]:
 def compare(
     expected: Any, tuned: Any, consume: Any, peers: dict[str, Any], answer: Any = lambda x: x
 ) -> None:
-    """``consume(dataset, watch)`` takes the plain version's rows, and gives what ``tuned`` does."""
+    """``consume(dataset)`` takes the plain version's rows, and gives what ``tuned`` does."""
 
     def plain() -> Any:
-        return consume(example["plain"](*arguments), iter)
-
-    def profile() -> dict[str, Any]:
-        """One more run, whose verdict the chapter quotes."""
-        dataset = example["plain"](*arguments)
-        with feedbook.Profiler(dataset) as profiler:
-            consume(dataset, profiler.watch)
-        return {"profile": str(profiler.report)}
+        return consume(example["plain"](*arguments))
 
     timed = partial(measure, expected=expected, rows=rows, answer=answer)
     repeats = 1 if is_large and script == "sort" else 3
@@ -105,7 +96,7 @@ def compare(
     for name, run in peers.items():
         version = {"version": sys.modules[name.lower()].__version__}
         timed(name, run, repeats=repeats, notes=version.copy)
-    timed("Ray, plain", plain, repeats=1 if is_large else 3, notes=dict if is_large else profile)
+    timed("Ray, plain", plain, repeats=1 if is_large else 3)
 
 
 daft.set_runner_native()  # It would otherwise choose Ray, which is slower on one machine.
@@ -117,14 +108,14 @@ if script == "sort":
     compare(
         (rows, total, True),
         tuned_sort,
-        lambda dataset, watch: in_order(watch(blocks_of(dataset))),
+        lambda dataset: in_order(blocks_of(dataset)),
         ({} if is_large else in_memory) | {"DuckDB": duckdb_sort},
     )
 elif script == "iteration":
     compare(
         (rows, total),
         lambda: tally(example["tuned"](files), "l_orderkey"),
-        lambda dataset, watch: tally(watch(dataset.iter_batches(batch_size=1024)), "l_orderkey"),
+        lambda dataset: tally(dataset.iter_batches(batch_size=1024), "l_orderkey"),
         {},
     )
 else:
@@ -136,7 +127,7 @@ else:
     compare(
         as_rows(peers["DuckDB"]()),
         partial(example["tuned"], *arguments),
-        lambda dataset, watch: pa.concat_tables(filter(len, watch(blocks_of(dataset)))),
+        lambda dataset: pa.concat_tables(filter(len, blocks_of(dataset))),
         peers,
         as_rows,
     )

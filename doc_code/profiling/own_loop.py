@@ -1,39 +1,49 @@
-"""Profile your own loop over two epochs of a lazy dataset."""
+"""See how long a training loop waits for data, and why."""
 
-import os
-import tempfile
-import time
-
+import numpy as np
 import ray
+from scipy.ndimage import median_filter, zoom
+from sklearn.datasets import load_digits
+from sklearn.linear_model import SGDClassifier
 
 import feedbook
 
-
-# region Set-up: start two workers, so that the profile does not time their start
-def meet(batch, marks):
-    tempfile.mkdtemp(dir=marks)
-    deadline = time.monotonic() + 30
-    while len(os.listdir(marks)) < 2 and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return batch
+# region Set-up: 1,200 digits, and a costly way to clean them
+digits = load_digits()
+pairs = zip(digits.images[:1200], digits.target, strict=False)
+raw = ray.data.from_items([{"image": x, "label": y} for x, y in pairs])
+raw = raw.repartition(8).materialize()
 
 
-warm_up = ray.data.range(2, override_num_blocks=2)
-warm_up.map_batches(meet, fn_args=[tempfile.mkdtemp()]).take_all()
+def clean(batch):
+    smooth = [median_filter(zoom(image, 6), 7)[::6, ::6] for image in batch["image"]]
+    return {"x": np.reshape(smooth, (len(smooth), 64)), "label": batch["label"]}
+
+
 # endregion
 
-dataset = ray.data.range(1200, override_num_blocks=4)
 
-with feedbook.Profiler(dataset) as profiler:
-    for _epoch in range(2):
-        for _batch in profiler.watch(dataset.iter_batches(batch_size=100)):
-            time.sleep(0.1)  # stands for a training step
+def train(dataset):
+    model = SGDClassifier()
+    for _epoch in range(4):
+        for batch in dataset.iter_batches(batch_size=100):
+            model.partial_fit(batch["x"], batch["label"], classes=range(10))
 
-report = profiler.report
-verdict = report.bottleneck
-print(verdict.sentence, *verdict.evidence, verdict.advice, sep="\n")
-print(f"{report.operators[0].rows:,} rows read, {report.consumer.batches} batches")
+
+with feedbook.Profiler() as lazy:
+    train(raw.map_batches(clean))
+with feedbook.Profiler() as kept:
+    train(raw.map_batches(clean).materialize())
+
+finding = next(one for one in lazy.report.findings if one.cause == "ran-again")
+print(finding.summary, finding.cure, "", sep="\n")
+for name, report in [("lazy", lazy.report), ("materialized", kept.report)]:
+    loop = report.consumer
+    print(
+        f"{name}: {report.wall_s:.1f} s in all. For {loop.batches} batches, the loop "
+        f"waited {loop.wait_s:.1f} s and trained {loop.step_s:.1f} s."
+    )
 
 # region Checks
-assert verdict.kind == "consumer", f"another verdict: {report}"
+assert lazy.report.consumer.wait_s > 2 * kept.report.consumer.wait_s
 # endregion

@@ -1,51 +1,38 @@
-"""Name the slow function inside a fused operator."""
+"""Find the slow line inside a function."""
 
-import os
-import tempfile
-import textwrap
-import time
+import re
+from pydoc_data.topics import topics
 
 import ray
 
 import feedbook
 
-
-# region Set-up: start two workers, so that the profile does not time their start
-def meet(batch, marks):
-    tempfile.mkdtemp(dir=marks)
-    deadline = time.monotonic() + 30
-    while len(os.listdir(marks)) < 2 and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return batch
-
-
-warm_up = ray.data.range(2, override_num_blocks=2)
-warm_up.map_batches(meet, fn_args=[tempfile.mkdtemp()]).take_all()
+# region Set-up: the paragraphs of Python's help topics, and 30,000 words to look for
+paragraphs = [text for topic in topics.values() for text in topic.split("\n\n")]
+texts = ray.data.from_items([{"text": text} for text in paragraphs[:400]])
+texts = texts.repartition(8).materialize()
+blocked = [f"word{number}" for number in range(30_000)]
 # endregion
 
 
-def parse(batch):
-    return {"id": batch["id"], "even": batch["id"] % 2 == 0}
+def count_blocked(batch):
+    counts = []
+    for text in batch["text"]:
+        words = re.findall(r"\w+", text.lower())
+        counts.append(sum(word in blocked for word in words))
+    return {"blocked": counts}
 
 
-def look_up(batch):
-    time.sleep(0.4)  # stands for a request to a feature store
-    return batch
+report = feedbook.profile(texts.map_batches(count_blocked))
+finding = next(one for one in report.findings if one.cause == "function")
+print(finding.summary, *finding.evidence, finding.cure, sep="\n")
 
-
-dataset = ray.data.range(12_000, override_num_blocks=12)
-dataset = dataset.map_batches(parse, batch_size=None)
-dataset = dataset.map_batches(look_up, batch_size=None)
-
-report = feedbook.profile(dataset)
-report.to_html("report.html")
-
-for line in str(report).splitlines():  # print(report), with long lines wrapped
-    print(textwrap.fill(line, 88))
+blocked = set(blocked)
+cured = feedbook.profile(texts.map_batches(count_blocked))
+print(f"\nWith a list: {report.wall_s:.1f} s. With a set: {cured.wall_s:.1f} s.")
 
 # region Checks
-(fused,) = report.operators
-slow = fused.functions[-1]
-assert report.bottleneck.name == "MapBatches(look_up)", f"another verdict: {report}"
-assert slow.cpu_s < 0.3 * slow.wall_s, f"look_up computed instead of waiting: {slow}"
+assert "word in blocked" in finding.text, f"another line was blamed: {finding}"
+before_s, after_s = (one.operators[-1].cpu_s for one in (report, cured))
+assert before_s > 2 * after_s, f"tasks took {before_s:.1f} s, and then {after_s:.1f} s"
 # endregion

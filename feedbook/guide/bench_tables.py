@@ -16,7 +16,7 @@ RESULTS = "doc_code/benchmarks/results*.json"  # One file for each machine.
 _SINGLE_RUN = "\N{DAGGER}"
 
 
-class _ResultsDirective(SphinxDirective):
+class ResultsDirective(SphinxDirective):
     @property
     def runs(self) -> list[Results]:
         return list(map(Results.read, sorted(Path(self.env.srcdir).parent.glob(RESULTS))))
@@ -31,8 +31,19 @@ class _ResultsDirective(SphinxDirective):
             chosen += sorted(found, key=lambda case: case.name)
         return chosen
 
+    def where_and_how(self, cases: list[CaseResult]) -> str:
+        """As HTML, the machine and the command that repeats the measurement."""
+        cpus = {
+            run.hardware["cpu"] for run in self.runs if any(case in run.cases for case in cases)
+        }
+        patterns = " ".join(f"'{p}'" if "*" in p else p for p in self.arguments[0].split())
+        return (
+            f"Measured on {escape(' and '.join(sorted(cpus)))}. "
+            f'Repeat it with <code>make bench CASES="{escape(patterns)}"</code>'
+        )
 
-class BenchSetup(_ResultsDirective):
+
+class BenchSetup(ResultsDirective):
     """When and where the results were measured."""
 
     def run(self) -> list[nodes.Node]:
@@ -46,19 +57,18 @@ class BenchSetup(_ResultsDirective):
         return nodes.paragraph(text=f"{text}{passed} of {len(results.cases)} cases passed.")
 
 
-class BenchProfile(_ResultsDirective):
-    """The profiler's report that a case stored."""
+class BenchProfile(ResultsDirective):
+    """The profiler's report that a case's first measurement stored."""
 
     required_arguments = 1
 
     def run(self) -> list[nodes.Node]:
-        (text,) = (
-            m.notes["profile"] for c in self.cases() for m in c.measurements if "profile" in m.notes
-        )
+        (case,) = self.cases()
+        text = case.measurements[0].notes["profile"]
         return [nodes.literal_block(text, text, language="none")]
 
 
-class BenchTable(_ResultsDirective):
+class BenchTable(ResultsDirective):
     """A table of measurements with a bar chart of their times, and the command that repeats them.
 
     ``only`` is a pattern for their names, ``against`` names the one that the others in its case are
@@ -129,13 +139,7 @@ class BenchTable(_ResultsDirective):
             sentences.append(f"Times are the median of {' or '.join(map(str, repeated))} runs.")
         if 1 in runs:
             sentences.append(f"{_SINGLE_RUN} marks a single run.")
-        cpus = {
-            run.hardware["cpu"] for run in self.runs if any(case in run.cases for case in cases)
-        }
-        sentences.append(f"Measured on {escape(' and '.join(sorted(cpus)))}.")
-        patterns = " ".join(f"'{p}'" if "*" in p else p for p in self.arguments[0].split())
-        sentences.append(f'Repeat it with <code>make bench CASES="{escape(patterns)}"</code>')
-        return f"<p>{' '.join(sentences)}</p>"
+        return f"<p>{' '.join(sentences)} {self.where_and_how(cases)}</p>"
 
 
 def _ratio(one: Measurement, base: Measurement | None) -> str:

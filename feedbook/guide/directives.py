@@ -7,6 +7,7 @@ from sphinx.util.docutils import SphinxDirective
 
 from feedbook.guide.bench_tables import BenchProfile, BenchSetup, BenchTable
 from feedbook.guide.command_reference import Commands
+from feedbook.guide.findings_table import BenchFindings
 from feedbook.guide.gallery import Gallery
 
 
@@ -22,6 +23,7 @@ class Keywords(SphinxDirective):
 
 DIRECTIVES = {
     "bench": BenchTable,
+    "bench-findings": BenchFindings,
     "bench-profile": BenchProfile,
     "bench-setup": BenchSetup,
     "commands": Commands,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from feedbook.profiling.measurements import Loop, Run
 from feedbook.profiling.wording import call_of, place_of
 
-_FEW_ROWS = 200  # Below this, what a batch costs hardly depends on what is in it.
+# Below these, what a batch costs hardly depends on what is in it.
+_FEW_ROWS, _FEW_NUMBERS, _SMALL_BYTES = 200, 900, 500_000
 _MANY_BATCHES = 500
 # Arrow types whose values NumPy and pandas get as Python objects, the costliest first.
 _OBJECT_TYPES = ("decimal", "struct", "map", "list", "time32", "time64", "string", "binary")
@@ -21,6 +22,8 @@ class Batching:
     bytes: int
     batch_format: str | None
     column_types: dict[str, str]
+    batch_size: int | str | None
+    convert_s: float  # The part of prepare_s that depends on the columns' types.
     prepare_s: float
     build_s: float
     body_s: float
@@ -44,9 +47,10 @@ class Batching:
     @property
     def is_too_small(self) -> bool:
         """Whether the time goes into the number of batches, and not into their contents."""
-        has_cheap_contents = not self.object_columns and self.bytes / self.batches < 100_000
-        is_small = self.rows_a_batch < _FEW_ROWS and self.bytes / self.batches < 1_000_000
-        return self.batches >= _MANY_BATCHES and (is_small or has_cheap_contents)
+        if self.batch_size is None or self.batches < _MANY_BATCHES:
+            return False
+        few_rows = _FEW_ROWS if self.object_columns else _FEW_NUMBERS
+        return self.rows_a_batch < few_rows and self.bytes / self.batches < _SMALL_BYTES
 
 
 def batchings(run: Run) -> Iterator[Batching]:
@@ -60,6 +64,8 @@ def batchings(run: Run) -> Iterator[Batching]:
                 work.bytes_in,
                 work.step.batch_format,
                 work.column_types,
+                work.step.batch_size,
+                work.prepare_s * (work.step.batch_format not in ("pyarrow", None)),
                 work.prepare_s,
                 work.build_s,
                 work.body_s,
@@ -101,6 +107,8 @@ def _of_loops(loops: list[Loop]) -> Batching:
         sum(loop.bytes for loop in loops),
         first.batch_format,
         first.column_types,
+        first.batch_size,
+        min(waited_s, sum(loop.convert_s + loop.collate_s * (not own_collate) for loop in loops)),
         max(0.0, waited_s - other_s),
         0.0,
         float("inf"),  # A step's time says nothing about the size of its batch.

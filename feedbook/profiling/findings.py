@@ -60,9 +60,14 @@ def findings_of(run: Run) -> list[Finding]:
         rule = import_module(f"{rules.__name__}.{module.name}")
         least_s = getattr(rule, "LEAST_S", max(NOTICEABLE_S, NOTICEABLE_SHARE * run.wall_s))
         found += [finding for finding in rule.find(run) if finding.saves_s >= least_s]
-    blamed = {finding.name for finding in found if finding.saves_s > ASSUMED_GAIN * run.wall_s}
-    # A function with a known fault need not also be called slow.
-    found = [one for one in found if one.cause != "function" or one.name not in blamed]
+    found = [one for one in found if not _is_explained(one, found)]
     known = {fault.cause for fault in run.faults}
     found = [finding for finding in found if finding.cause not in known]
     return [*run.faults, *sorted(found, key=lambda finding: -finding.saves_s)]
+
+
+def _is_explained(finding: Finding, found: list[Finding]) -> bool:
+    """A function with a known, larger fault need not also be called slow."""
+    return finding.cause == "function" and any(
+        other.name == finding.name and other.saves_s > finding.saves_s for other in found
+    )

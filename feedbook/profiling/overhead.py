@@ -1,9 +1,11 @@
 """Estimates the time that goes into scheduling many tasks that each do little."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
-from feedbook.profiling.measurements import Operator, Run, Span
+from feedbook.profiling.measurements import Operator, Run, Span, Step
 
+_SHUFFLES = ("Aggregate", "Join", "RandomShuffle", "Repartition", "Sort")
 _MANY_TASKS = 60
 _TINY_TASK_S, _STRETCHED_TASK_S = 0.03, 0.1
 _SMALL_BLOCK_BYTES = 2_000_000
@@ -38,19 +40,31 @@ def overhead_s(run: Run, operators: list[Operator]) -> float:
     return max(0.0, timeline.seconds(window) - floor_s)
 
 
-def partitioned(run: Run) -> Iterator[tuple[Operator, list[Operator]]]:
-    """Each shuffle's last operator, with those whose number of tasks its partitions decide."""
+def partitioned(run: Run) -> Iterator[list[Operator]]:
+    """For each shuffle, the operators whose number of tasks its partitions decide."""
     seen = set()
     for execution in run.executions:
         operators = execution.operators
-        for position, op in enumerate(operators):
-            following = operators[position + 1 :]
-            is_last = not (following and following[0].partitions and following[0].steps == op.steps)
-            if op.partitions and is_last and id(op) not in seen:
-                seen.add(id(op))
-                chain = [op]
-                for later in following:
-                    if later.partitions:
-                        break
-                    chain.append(later)
-                yield op, chain
+        last = {id(shuffle_in(op)): n for n, op in enumerate(operators) if op.partitions}
+        for position in last.values():
+            first, *later = operators[position:]
+            if id(first) not in seen:
+                seen.add(id(first))
+                yield [first, *takewhile(lambda op: not op.partitions, later)]
+
+
+def shuffle_in(op: Operator) -> Step | None:
+    return next((step for step in op.steps if step.kind in _SHUFFLES), None)
+
+
+def set_partitions(chain: list[Operator], count: int) -> tuple[str, str]:
+    """The call behind a shuffle, and how to give it so many partitions."""
+    step = shuffle_in(chain[0])
+    is_grouped = any(one.call == "map_groups" for op in chain for one in op.steps)
+    call = "groupby" if is_grouped else step.call if step else chain[0].name
+    if call in ("groupby", "join"):
+        return call, f"Pass num_partitions={count} to {call}."
+    if call == "repartition":
+        return call, f"Give repartition {count} as its number of blocks."
+    setting = f"DataContext.get_current().default_hash_shuffle_parallelism = {count}"
+    return call, f"Before you make the dataset, set {setting}."

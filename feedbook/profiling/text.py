@@ -11,7 +11,7 @@ from feedbook.values import format_bytes, plural
 
 HEADINGS = ["operator", "tasks", "blocks", "rows", "bytes", "wall s", "cpu s", "skew"]
 _WIDTH, _NAME_WIDTH = 88, 32
-_SHUFFLE_SETTINGS = re.compile(r"\((key_columns|keys|num_partitions)=.*?\)(?=$|->|:| #)")
+_SHUFFLE_SETTINGS = re.compile(r"\((key_columns|keys|num_partitions|partitions)=.*?\)(?=$|->|:| #)")
 
 
 def table_rows(report: Stored) -> Iterator[tuple[bool, list[str]]]:

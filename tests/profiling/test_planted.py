@@ -137,9 +137,9 @@ def test_a_tight_resource_limit():
     assert report.bottleneck.kind == "starved" and "resource_limits" in report.bottleneck.advice
 
 
-def test_balanced_functions():
+def test_two_functions_that_wait_alike():
     report = feedbook.profile(chain(blocks(8), sleeper(0.2, "a"), sleeper(0.2, "b")))
-    assert verdict(report) == ("none", None), report
+    assert report.findings[0].cause == "waiting", report
 
 
 def test_short_and_empty_jobs():

@@ -22,8 +22,9 @@ def taken_once_started(time):
 STEADY = [(t, t + 1) for t in range(10)] * 2
 
 
-def test_a_consumer_as_slow_as_its_producer_is_no_bottleneck():
-    assert judge(run([operator("a", STEADY)], step_s=9)).kind == "none"
+def test_a_consumer_is_the_bottleneck_only_if_it_seldom_waits():
+    assert judge(run([operator("a", STEADY)], step_s=5)).kind != "consumer"
+    assert judge(run([operator("a", STEADY[:2])], step_s=9)).kind == "consumer"
     assert judge(run([operator("a", STEADY)], step_s=5)).name == "a"
 
 

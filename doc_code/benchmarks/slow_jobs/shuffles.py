@@ -30,7 +30,7 @@ def small_map_groups(folder: Path) -> Run:
     rows = keyed(20_000, 1000)
 
     def largest(group: Batch) -> Batch:
-        return {"id": group["id"].max(keepdims=True)}
+        return {"id": np.array([group["id"].max()])}
 
     return lambda cured: total(
         rows.groupby("key", num_partitions=4 if cured else None).map_groups(largest)
@@ -46,14 +46,14 @@ def small_join(folder: Path) -> Run:
     )
 
 
-@job("few-tasks", "repartition(8)")
+@job("few-tasks", "num_partitions=8")
 def join_into_one_partition(folder: Path) -> Run:
     """A join with one partition, before a costly step."""
-    left, right = keyed(12_000, 12_000), keyed(12_000, 12_000).select_columns(["key"])
+    left, right = keyed(20_000, 20_000), keyed(20_000, 20_000).select_columns(["key"])
 
     def run(cured: bool) -> int:
-        joined = left.join(right, "inner", num_partitions=1, on=("key",))
-        return total((joined.repartition(8) if cured else joined).map_batches(pseudonymize))
+        joined = left.join(right, "inner", num_partitions=8 if cured else 1, on=("key",))
+        return total(joined.map_batches(pseudonymize))
 
     return run
 

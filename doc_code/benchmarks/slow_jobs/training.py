@@ -29,7 +29,7 @@ def lazy_epochs(folder: Path) -> Run:
 @job("per-row", "iter_batches")
 def loop_over_rows(folder: Path) -> Run:
     """A loop over iter_rows."""
-    rows = ray.data.range(800_000, override_num_blocks=8)
+    rows = ray.data.range(6_000_000, override_num_blocks=8)
 
     def run(cured: bool) -> int:
         items = rows.iter_batches(batch_size=4096) if cured else rows.iter_rows()

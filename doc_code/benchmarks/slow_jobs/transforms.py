@@ -66,7 +66,7 @@ def costly_rows_together(folder: Path) -> Run:
     """The costly rows are all in one block."""
 
     def check(batch: Batch) -> Batch:
-        return {"id": np.array([stretch(n, 30_000 if n >= 3500 else 20) for n in batch["id"]])}
+        return {"id": np.array([stretch(n, 60_000 if n >= 3500 else 20) for n in batch["id"]])}
 
     def run(cured: bool) -> int:
         rows = rows_in(8, 4000)

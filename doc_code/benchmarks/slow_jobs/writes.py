@@ -25,7 +25,7 @@ def a_file_for_each_block(folder: Path) -> Run:
 @job("few-tasks", "repartition(8)")
 def one_compressed_file(folder: Path) -> Run:
     """repartition(1) before a gzip write."""
-    rows = ray.data.range(3_000_000, override_num_blocks=8)
+    rows = ray.data.range(1_200_000, override_num_blocks=8)
     return lambda cured: written(rows.repartition(8 if cured else 1), folder, compression="gzip")
 
 

@@ -8,14 +8,16 @@ from feedbook.profiling.measurements import Run
 from feedbook.profiling.wording import duration
 
 _SLOW_S_A_BYTE = 4e-9  # Copying memory is faster than this, and making Python objects slower.
+_FIXED_BATCH_S = 500e-6  # A batch of any size and type may cost this much.
 
 
 def find(run: Run) -> Iterator[Finding]:
     for one in batchings(run):
-        seconds = one.prepare_s * (one.batch_format not in ("pyarrow", None)) + one.build_s
-        if one.is_too_small or seconds < _SLOW_S_A_BYTE * one.bytes:
+        seconds = one.convert_s + one.build_s
+        bar_s = one.bytes * (_SLOW_S_A_BYTE if one.object_columns else 5 * _SLOW_S_A_BYTE)
+        if one.is_too_small or seconds < max(bar_s, _FIXED_BATCH_S * one.batches):
             continue
-        evidence = [f"Making its {one.batches:,} batches took {duration(one.prepare_s)}."]
+        evidence = [f"Making its {one.batches:,} batches took {duration(one.convert_s)}."]
         if one.name:
             evidence.append(
                 f"Making blocks of its results took {duration(one.build_s)}, and the function "

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from feedbook.profiling.findings import Finding
 from feedbook.profiling.measurements import Operator, Run
+from feedbook.profiling.overhead import set_partitions
 from feedbook.profiling.wording import call_of, title_of
 from feedbook.values import plural
 
@@ -56,7 +57,11 @@ def _more_tasks(op: Operator, tasks: int, wanted: int) -> str:
     work = op.slowest
     step, call = work.step, title_of(work)
     if op.partitions and op.partitions <= tasks:
-        return f"Pass num_partitions={wanted} to {call}."
+        return set_partitions([op], wanted)[1]
+    if op.partitions and op.blocks_in >= 2 * op.tasks:
+        size = 2 ** round(math.log2(max(op.bytes / max(op.runs, 1) / wanted, 1)))
+        setting = f"DataContext.get_current().shuffle_input_batch_bytes = {size:_}"
+        return f"Ray joins its input into few tasks. Before you make the dataset, set {setting}."
     is_bundled = op.blocks_in >= 2 * op.tasks and not op.steps[0].is_read if op.steps else False
     if is_bundled and isinstance(step.batch_size, int):
         size = max(1, work.rows_in // max(op.runs, 1) // wanted)
@@ -65,7 +70,12 @@ def _more_tasks(op: Operator, tasks: int, wanted: int) -> str:
         )
     if is_bundled and step.kind == "Write":
         return "min_rows_per_file joins the blocks into one task. Lower it."
-    if step.kind == "ReadFiles" or (step.is_read and step.file_count != 1):
+    if step.kind == "ReadFiles":
+        return (
+            "This reader packs 128 MiB of files into each task. Set DataContext.get_current()"
+            f".use_datasource_v2 = False, and pass override_num_blocks={wanted} to {call}."
+        )
+    if step.is_read and step.file_count != 1:
         return f"Pass override_num_blocks={wanted} to {call}."
     if step.is_read:
         return f"One task reads a whole file. Store the rows as {wanted} files or more."
@@ -73,6 +83,6 @@ def _more_tasks(op: Operator, tasks: int, wanted: int) -> str:
     read = next((one for one in op.steps if one.is_read), None)
     if read and read.file_count == 1:
         return f"{cure}. One task reads the whole file, and Ray fuses this step into it."
-    if read:
+    if read and read.kind == "Read":
         return f"{cure}, or pass override_num_blocks={wanted} to {call_of(read)}."
     return f"{cure}. A task takes whole blocks, and there are too few."

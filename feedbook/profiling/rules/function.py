@@ -6,6 +6,7 @@ from feedbook.profiling.batching import loop_title, loops_by_place, workers_in
 from feedbook.profiling.findings import ASSUMED_GAIN, NOTICEABLE_S, Finding
 from feedbook.profiling.measurements import Operator, Run, Work
 from feedbook.profiling.wording import duration, hot_lines, hottest, place_of, title_of
+from feedbook.values import plural
 
 LEAST_S = ASSUMED_GAIN * NOTICEABLE_S
 _LARGE_SHARE = 0.2
@@ -39,8 +40,8 @@ def _slow(run: Run, op: Operator, work: Work, seconds: float) -> Finding:
     title, computes = title_of(work), run.timeline.computes(op, work)
     doing = "computing" if computes else "waiting, for example on I/O or a GPU"
     evidence = [
-        f"It took {work.wall_s:.1f} s in {work.tasks:,} tasks, at most {op.most_at_once} at once, "
-        f"and used {work.cpu_s:.1f} s of CPU time.",
+        f"It took {work.wall_s:.1f} s in {plural(work.tasks, 'task')}, at most {op.most_at_once} at "
+        f"once, and used {work.cpu_s:.1f} s of CPU time.",
         *hot_lines(work.lines),
     ]
     more = "enlarge its pool" if op.max_tasks else "add CPUs" if computes else "run more at once"

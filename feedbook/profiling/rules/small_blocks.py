@@ -14,7 +14,7 @@ _TABLES = ("read_parquet", "read_csv", "read_json", "read_text")
 
 def find(run: Run) -> Iterator[Finding]:
     yield from _small_files(run)
-    shuffled = [op for _, chain in partitioned(run) for op in chain]
+    shuffled = [op for chain in partitioned(run) for op in chain]
     tiny = [op for op in run.operators if is_tiny(run, op) and not any(op is s for s in shuffled)]
     if tiny:
         first, wanted = tiny[0], 4 * int(run.cores)
@@ -39,7 +39,7 @@ def _fewer_blocks(run: Run, op: Operator, wanted: int) -> str:
             return f"Call repartition({wanted}), not with so many blocks."
         if step.kind == "StreamingRepartition":
             return "Raise target_num_rows_per_block in repartition."
-        if step.is_read:
+        if step.kind == "Read":
             return f"Pass override_num_blocks={wanted} to {call_of(step)}."
     return f"Make the dataset with override_num_blocks={wanted}, or from fewer and larger tables."
 

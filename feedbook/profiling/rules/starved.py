@@ -11,7 +11,8 @@ from feedbook.profiling.wording import amount_of
 
 def find(run: Run) -> Iterator[Finding]:
     found, timeline = worst_starvation(run), run.timeline
-    if not found.lost_s:
+    # Tasks that wait for their worker to start look like another's, so that guess must be large.
+    if found.lost_s <= (0 if found.holders or found.by_limit else 0.3 * run.wall_s):
         return
     resource, total = found.resource, run.resources[found.resource]
     names = dict.fromkeys(one.name for one in found.holders)

@@ -7,7 +7,7 @@ from feedbook.profiling.measurements import Operator, Run
 from feedbook.profiling.wording import hot_lines, title_of
 
 _TIMES_AS_MANY = 4
-_WORKER_START_S = 1.0  # Of a core's time.
+_WORKER_START_S = 2.5  # Of a core's time.
 
 
 def find(run: Run) -> Iterator[Finding]:
@@ -27,7 +27,7 @@ def find(run: Run) -> Iterator[Finding]:
             factor, max(work.calls, work.rows_in if not work.calls else 0, op.tasks) / slots
         )
         pace_s = run.timeline.pace_s(op)
-        start_s = min(_WORKER_START_S * (wanted - slots) / run.cores, pace_s / 4)
+        start_s = min(_WORKER_START_S * (wanted - slots) / run.cores, pace_s / 2)
         if op.skew > 2.5 or factor <= 1:
             continue
         yield Finding(

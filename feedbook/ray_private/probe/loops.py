@@ -111,6 +111,7 @@ class Loop:
 
     def follow(self, bundles: Iterable[Any], stats: Any) -> Iterator[Any]:
         """Tells waiting for the dataset's blocks apart from making batches of them."""
+        self.facts["upstream_s"] += time.perf_counter() - self._mark  # Ray has the first already.
         if stats is not None:
             timers = {name: getattr(stats, attribute) for name, attribute in _RAY_TIMERS.items()}
             self._timers = {name: (timer, timer.get()) for name, timer in timers.items()}

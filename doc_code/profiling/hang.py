@@ -17,8 +17,8 @@ rows = ray.data.range(1000).repartition(4)
 rows.map_batches(Embed, compute=ray.data.ActorPoolStrategy(size=2), num_cpus=1).count()
 """)
 
-# In a terminal: feedbook profile job.py. The default is to wait 30 s, not 8.
-command = [sys.executable, "-m", "feedbook", "profile", "--stall", "8", "job.py"]
+# In a terminal: feedbook profile job.py. The default is to wait 30 s, not 10.
+command = [sys.executable, "-m", "feedbook", "profile", "--stall", "10", "job.py"]
 
 # region Print the alarm, and then end the job
 alarm = []

@@ -12,7 +12,7 @@ import feedbook
 
 # region Set-up: train a forest on 1,797 digits, and save it
 pixels, labels = load_digits(return_X_y=True)
-forest = RandomForestClassifier(100, random_state=0).fit(pixels, labels)
+forest = RandomForestClassifier(20, random_state=0).fit(pixels, labels)
 lookup = {f"digit {number}": number % 10 for number in range(400_000)}
 model_file = Path(tempfile.mkdtemp(), "model.pickle")
 model_file.write_bytes(pickle.dumps({"forest": forest, "names": lookup}))
@@ -26,7 +26,7 @@ def predict(batch):
 
 
 with feedbook.Profiler() as profiler:
-    digits.map_batches(predict, batch_size=16).take_all()
+    digits.map_batches(predict, batch_size=32).take_all()
 
 print(profiler.report)
 profiler.report.to_html("report.html")
@@ -41,7 +41,7 @@ class Predict:
 
 
 pool = ray.data.ActorPoolStrategy(size=1)
-cured = feedbook.profile(digits.map_batches(Predict, batch_size=16, compute=pool))
+cured = feedbook.profile(digits.map_batches(Predict, batch_size=32, compute=pool))
 print(f"\nWith the class, the run takes {cured.wall_s:.1f} s.")
 
 # region Checks

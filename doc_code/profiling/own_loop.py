@@ -8,9 +8,9 @@ from sklearn.linear_model import SGDClassifier
 
 import feedbook
 
-# region Set-up: 1,200 digits, and a costly way to clean them
+# region Set-up: 800 digits, and a costly way to clean them
 digits = load_digits()
-pairs = zip(digits.images[:1200], digits.target, strict=False)
+pairs = zip(digits.images[:800], digits.target, strict=False)
 raw = ray.data.from_items([{"image": x, "label": y} for x, y in pairs])
 raw = raw.repartition(8).materialize()
 

@@ -1,6 +1,7 @@
 """Find the slow line inside a function."""
 
 import re
+import textwrap
 from pydoc_data.topics import topics
 
 import ray
@@ -25,7 +26,8 @@ def count_blocked(batch):
 
 report = feedbook.profile(texts.map_batches(count_blocked))
 finding = next(one for one in report.findings if one.cause == "function")
-print(finding.summary, *finding.evidence, finding.cure, sep="\n")
+for line in [finding.summary, *finding.evidence, finding.cure]:
+    print(textwrap.fill(line, 88))
 
 blocked = set(blocked)
 cured = feedbook.profile(texts.map_batches(count_blocked))

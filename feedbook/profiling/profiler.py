@@ -1,5 +1,6 @@
 """The two ways to profile from Python: a ``with`` block, and a call that runs the data itself."""
 
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +15,7 @@ from feedbook.values import whole_number
 
 Batch = TypeVar("Batch")
 STALL_S = 30.0
+_FIRST_ERROR = re.compile(r"^  File .*\n(?: .*\n)*(\S.*)", re.MULTILINE)
 
 
 class Profiler:
@@ -80,12 +82,10 @@ class Profiler:
 
 
 def describe_error(error: BaseException) -> str:
-    """In one line. An error from a task holds the worker's whole traceback, which ends with it."""
-    cause = getattr(error, "cause", None) or error.__cause__
-    original = (
-        cause if isinstance(cause, Exception) and "RayTaskError" in repr(type(error)) else error
-    )
-    return traceback.format_exception_only(original)[0].strip().splitlines()[0][:200]
+    """In one line. An error from a task holds the worker's traceback, and the cause is in that."""
+    remote = _FIRST_ERROR.search(str(error))
+    line = remote[1] if remote else traceback.format_exception_only(error)[0]
+    return line.strip().splitlines()[0][:200]
 
 
 def profile(

@@ -72,7 +72,7 @@ class Watchdog:
             "executions": len(events.executions),
             "batches": sum(1 + loop["batches"] for loop in events.loops.values()),
             "blocks": sum(
-                op["inputs"] + op["outputs"] + op["finished"]
+                op["inputs"] + op["outputs"] + op["finished"] + op["actors"]
                 for state in events.progress.values()
                 for op in state["operators"]
             ),

@@ -35,7 +35,7 @@ def line_of(place: Place) -> str:
     """Such as ``job.py:12, in score: total += weigh(row)``."""
     code = linecache.getline(place.file, place.line).strip()
     code = code if len(code) <= _LONGEST_LINE else f"{code[:_LONGEST_LINE]}\N{HORIZONTAL ELLIPSIS}"
-    function = "" if place.function == "<module>" else f", in {place.function}"
+    function = "" if place.function.startswith("<") else f", in {place.function}"
     return f"{place_of(place)}{function}" + (f": {code}" if code else "")
 
 

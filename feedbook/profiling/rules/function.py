@@ -40,8 +40,8 @@ def _slow(run: Run, op: Operator, work: Work, seconds: float) -> Finding:
     title, computes = title_of(work), run.timeline.computes(op, work)
     doing = "computing" if computes else "waiting, for example on I/O or a GPU"
     evidence = [
-        f"It took {work.wall_s:.1f} s in {plural(work.tasks, 'task')}, at most {op.most_at_once} at "
-        f"once, and used {work.cpu_s:.1f} s of CPU time.",
+        f"It took {work.wall_s:.1f} s in {plural(work.tasks, 'task')}, at most {op.most_at_once} "
+        f"at once, and used {work.cpu_s:.1f} s of CPU time.",
         *hot_lines(work.lines),
     ]
     more = "enlarge its pool" if op.max_tasks else "add CPUs" if computes else "run more at once"

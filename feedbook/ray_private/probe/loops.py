@@ -24,6 +24,7 @@ _RAY_TIMERS = {
 
 def time_loops(probe: Probe) -> None:
     """Waiting and working in loops."""
+    import ray
     from ray.data import DataIterator
 
     iterate, make_batches = DataIterator._iter_batches, DataIterator._create_batch_iterator
@@ -31,9 +32,15 @@ def time_loops(probe: Probe) -> None:
     def iterate_timed(self: Any, **options: Any) -> Any:
         batches = iterate(self, **options)
         with probe.measuring(_FEATURE):
-            facts = _facts_of(probe, self, options)
-            return type(batches)(lambda: Loop(probe, **facts).run(batches))
+            facts = _facts_of(self, options)
+            return type(batches)(lambda: Loop(probe, **facts).run(joined(self, batches), True))
         return batches
+
+    def joined(iterator: Any, batches: Iterable[Any]) -> Iterator[Any]:
+        """A split may be older than the profiler, and then its coordinator has had no ticket."""
+        if coordinator := getattr(iterator, "_coord_actor", None):
+            ray.wait([coordinator.__ray_call__.remote(lambda actor, ticket: None, Ticket(probe))])
+        yield from batches
 
     def make_batches_timed(self: Any, bundles: Any, **options: Any) -> Any:
         if loop := getattr(probe.waiting_loop, "loop", None):
@@ -45,7 +52,7 @@ def time_loops(probe: Probe) -> None:
     probe.patch(DataIterator, "_create_batch_iterator", make_batches_timed)
 
 
-def _facts_of(probe: Probe, iterator: Any, options: dict[str, Any]) -> Event:
+def _facts_of(iterator: Any, options: dict[str, Any]) -> Event:
     facts = {
         "call": caller()[0],
         "batch_size": options.get("batch_size"),
@@ -56,8 +63,6 @@ def _facts_of(probe: Probe, iterator: Any, options: dict[str, Any]) -> Event:
     coordinator = getattr(iterator, "_coord_actor", None)
     if coordinator is None:
         return facts | {"marks": iterator.get_context().get_config(MARK, ())}
-    if "_feedbook_ticket" not in vars(iterator):  # The split may be older than the profiler.
-        coordinator.__ray_call__.remote(lambda actor, ticket: None, Ticket(probe))
     place = {"rank": iterator._output_split_idx, "world_size": iterator._world_size}
     return facts | place | {"split": coordinator._actor_id.hex()}
 
@@ -76,7 +81,8 @@ class Loop:
         self._stages: dict[str, _Stage] = {}
         self._upstream_since: float | None = None
 
-    def run(self, batches: Iterable[Any]) -> Generator[Any, None, None]:
+    def run(self, batches: Iterable[Any], closes: bool = False) -> Generator[Any, None, None]:
+        """With ``closes``, leaving the loop early ends ``batches`` too."""
         facts, waiting = self.facts, self._probe.waiting_loop
         facts["place"] = place = caller()[1]
         self._lines = Lines(place and place[0])
@@ -101,7 +107,7 @@ class Loop:
             self._lines.forget_frames()
             with self._probe.measuring(_FEATURE):
                 self._probe.send(self.event() | {"end": time.time()}, at_once=True)
-            if source is not batches and isinstance(source, Generator):
+            if closes and isinstance(source, Generator):
                 source.close()
 
     def _turn(self) -> None:

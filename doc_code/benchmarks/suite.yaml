@@ -176,8 +176,16 @@
 - name: tuning_steps.{{workload}}
   matrix:
     setup:
-      workload: [q1, group_by, iteration, sort]
-  run: {timeout: 900, script: "python tuning_steps.py {{workload}}"}
+      workload: [iteration, sort]
+  run: &steps {timeout: 900, script: "python tuning_steps.py {{workload}}"}
+
+# These two are so short that starting workers would hide the gains, so idle workers are kept.
+- name: tuning_steps.{{workload}}
+  matrix:
+    setup:
+      workload: [q1, group_by]
+  cluster: {byod: {runtime_env: [RAY_num_workers_soft_limit=8]}}
+  run: *steps
 
 - name: tuning_{{workload}}.sf{{scale}}
   matrix:

@@ -8,6 +8,7 @@ from typing import Any
 import data
 import numpy as np
 from harness import blocks_of, connect, measure, tally
+from ray.data import DataContext
 
 import feedbook
 
@@ -33,7 +34,8 @@ STEPS: dict[str, dict[str, dict[str, Any]]] = {
 workload, files = sys.argv[1], data.lineitem(1)
 rows, total = data.order_keys(files)
 connect()
-query = runpy.run_path(str(Path(__file__).parents[1] / "tuning" / "own_settings.py"))[workload]
+with DataContext.current(DataContext()):  # The script's own settings must not outlast it.
+    query = runpy.run_path(str(Path(__file__).parents[1] / "tuning" / "own_settings.py"))[workload]
 
 
 def expected() -> Any:

@@ -28,7 +28,7 @@ class BenchFindings(ResultsDirective):
             f"The cure makes {sum(_saved_s(job) > 0 for job in jobs)} faster, and the prediction "
             f"is within a factor of two in {sum(map(_is_close, jobs))}. In "
             f"{sum(map(_is_healthy, jobs))} of the cured runs, no finding claims over a fifth. "
-            f"A miss is marked{_MISS}."
+            f"A wrong cause, prediction or claim is marked{_MISS}."
         )
         head = "".join(f"<th>{heading}</th>" for heading in _HEADINGS)
         body = "".join(rows)

@@ -39,7 +39,7 @@ def run_summary(report: Stored) -> list[str]:
     if report.cores_in_use:
         mean = sum(ours for _, ours, _ in report.cores_in_use) / len(report.cores_in_use)
         lines[0] += f" Cores in use: {mean:.1f} of {report.cores:g}."
-    if report.peak_store_bytes or report.store_bytes:
+    if any(operator.spans for operator in report.operators) or report.spilled_bytes:
         lines[0] += (
             f" Object store peak: {format_bytes(report.peak_store_bytes)}."
             f" Spilled: {format_bytes(report.spilled_bytes)}."

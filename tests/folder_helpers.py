@@ -6,6 +6,7 @@ import textwrap
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from feedbook import Loader
 
@@ -48,3 +49,9 @@ def ids(batches):
 
 def epochs(loader, count):
     return [ids(loader) for _ in range(count)]
+
+
+needs_pyarrow_25 = pytest.mark.skipif(
+    int(pa.__version__.split(".")[0]) < 25,
+    reason="Its Parquet holds no list views, and no null among lists of fixed size.",
+)

@@ -10,7 +10,7 @@ from feedbook.shards.moved import MOVED
 
 PACKAGE = Path(feedbook.__file__).parent
 LAYERS = [
-    {"cli"},
+    {"cli", "pytest_plugin"},
     {"guide"},
     {"bench"},
     {"integrations"},

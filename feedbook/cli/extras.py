@@ -2,21 +2,18 @@
 
 from importlib.util import find_spec
 
-_DOCS_MODULES = [
-    "sphinx",
-    "myst_nb",
-    "sphinx_book_theme",
-    "markdownify",
-    "sybil",
-    "pytest",
-    "sklearn",
-    "duckdb",
-]
+_CHECK = ["sybil", "pytest"]
+_SITE = [*_CHECK, "sphinx", "myst_nb", "sphinx_book_theme", "sphinx_copybutton", "markdownify"]
+_MODULES = {"check": _CHECK, "site": _SITE, "docs": [*_SITE, "sklearn", "duckdb"]}
+
+
+def require_extra(extra: str) -> None:
+    if missing := [module for module in _MODULES[extra] if find_spec(module) is None]:
+        raise ValueError(
+            f"This command needs the {extra} extra ({missing[0]} is missing): install "
+            f'feedbook[{extra}] from where you got feedbook, as in `pip install ".[{extra}]"`.'
+        )
 
 
 def require_docs_extra() -> None:
-    if missing := [module for module in _DOCS_MODULES if find_spec(module) is None]:
-        raise ValueError(
-            f"This command needs the docs extra ({missing[0]} is missing): install feedbook[docs] "
-            'from where you got feedbook, as in `pip install ".[docs]"`.'
-        )
+    require_extra("docs")

@@ -1,16 +1,20 @@
 """Commands that build, check and copy from the guide."""
 
+import os
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from feedbook.cli.extras import require_docs_extra
+from feedbook.cli.extras import require_docs_extra, require_extra
 from feedbook.guide.batch import record_all
 from feedbook.guide.catalog import Guide, GuideError
 from feedbook.guide.models import fetch_models
+from feedbook.guide.new_site import start_site
+from feedbook.guide.own_docs.files import documents_in, is_document
 from feedbook.guide.runner import DEFAULT_TIMEOUT_S, Runner
+from feedbook.guide.site_folder import check_site_folder
 
 app = typer.Typer(
     help="The handbook for feeding models with Ray Data, in which every example runs.",
@@ -69,16 +73,23 @@ def build(
     timeout: Timeout = DEFAULT_TIMEOUT_S,
 ) -> None:
     """Run the examples and build the site from what they print and draw."""
-    require_docs_extra()
+    guide = _guide("site")
     from feedbook.guide.site import build_site
 
-    build_site(Guide.find(), directory, page, timeout)
+    build_site(guide, directory, page, timeout)
     print(f"The site is at {directory / 'index.html'}")
 
 
 @app.command()
 def check(
-    page: Selection = None,
+    page: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="A page such as memory, an example such as memory/spill, or your own Markdown "
+            "and reStructuredText files and folders.",
+            show_default="the whole guide",
+        ),
+    ] = None,
     timeout: Timeout = DEFAULT_TIMEOUT_S,
     list_only: Annotated[bool, typer.Option("--list", help="Name the tests, run none.")] = False,
     site: Annotated[
@@ -90,27 +101,81 @@ def check(
             min=1, metavar="N", help="Run it all N times, and count each example's passes."
         ),
     ] = 1,
+    json: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save each example's verdict as JSON.")
+    ] = None,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the results as JUnit XML.")
+    ] = None,
 ) -> None:
-    """Test whether the guide's claims hold on the installed Ray."""
-    require_docs_extra()
-    from feedbook.guide.check import check
-    from feedbook.guide.site import build_site
-    from feedbook.guide.site_folder import check_site_folder
+    """Test whether a guide's claims, or your own documents, hold on the installed Ray."""
+    for target in filter(None, (json, junit)):
+        if target.is_dir() or is_document(target) or target.suffix == ".py":
+            raise GuideError(f"The results cannot replace {target}. Name another file.")
+    if paths := _own_documents(page or []):
+        if site:
+            raise GuideError("--site needs a guide. `feedbook init` starts one.")
+        require_extra("check")
+        from feedbook.guide.cases import cases_in_documents
+        from feedbook.guide.check import ResultFiles, run_cases
+
+        cases, files = cases_in_documents(paths), ResultFiles(json, junit)
+        raise typer.Exit(run_cases(cases, Runner(timeout), list_only, repeat, files))
+
+    guide, runner = _guide("site" if site else "check"), Runner(timeout)
+    from feedbook.guide.check import ResultFiles, check
 
     if site:
         check_site_folder(site)
-    guide, runner = Guide.find(), Runner(timeout)
-    if code := check(guide, page, runner, list_only, repeat):
+    selection = page[0] if page else None
+    if code := check(guide, selection, runner, list_only, repeat, ResultFiles(json, junit)):
         raise typer.Exit(code)
     if site:
-        build_site(guide, site, None, timeout, runner.outcomes)
+        from feedbook.guide.site import build_site
+
+        build_site(guide, site, None, timeout, runner.outcomes, blocks_have_run=selection is None)
+
+
+def _own_documents(names: list[str]) -> list[Path]:
+    """A single name is the guide's, unless documents that are not the guide's lie there."""
+    chosen = os.environ.get("FEEDBOOK_GUIDE")
+    if not names and chosen and Path(chosen).exists() and not Path(chosen, "source").is_dir():
+        return [Path(chosen)]
+    paths = list(map(Path, names))
+    if len(paths) != 1:
+        return paths
+    (path,), has_guide = paths, not chosen or Path(chosen, "source").is_dir()
+    guide = Guide.find(look_here=True) if has_guide else None
+    if guide and path.resolve().is_relative_to(guide.root):
+        inside = path.resolve().relative_to(guide.root).parts
+        if inside[:1] in [("source",), ("doc_code",)] and path.is_file():
+            return []
+    is_page = guide is not None and path.stem in {page.stem for page in guide.pages}
+    if path.exists():
+        return [] if is_page and path.is_dir() and not documents_in(path) else paths
+    return paths if is_document(path) and not is_page else []
+
+
+def _guide(extra: str) -> Guide:
+    """The one in the current folder, if there is one. The handbook's examples need more."""
+    guide = Guide.find(look_here=True)
+    require_extra("docs" if guide.is_the_handbook else extra)
+    return guide
 
 
 @app.command()
 def record(page: Selection = None, timeout: Timeout = DEFAULT_TIMEOUT_S) -> None:
     """Run examples and store what they print as their expected output."""
-    require_docs_extra()
-    record_all(Guide.find().select(page), timeout)
+    record_all(_guide("check").select(page), timeout)
+
+
+@app.command()
+def init(
+    directory: Annotated[Path, typer.Argument(help="Where to start it. No file is replaced.")],
+) -> None:
+    """Start a site of your own in which every example runs."""
+    print(*start_site(directory), sep="\n")
+    print(f"In {directory}, run `make doctest` and `make html`.")
 
 
 @app.command()

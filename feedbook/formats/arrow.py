@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from google_crc32c import extend as extend_crc32c
 
+from feedbook.formats.columns import bytes_in
 from feedbook.formats.errors import blaming
 from feedbook.formats.fetched import Fetched
 from feedbook.formats.files import GroupedFile, remembered
@@ -98,7 +99,7 @@ class ArrowFile(GroupedFile):
         if not batch.is_compressed:
             return 1.0
         with blaming(self.path):
-            return self._decode(group).nbytes / (batch.stop - batch.start)
+            return bytes_in(self._decode(group)) / (batch.stop - batch.start)
 
     def _read(self, groups: range, names: Sequence[str]) -> list[pa.Table]:
         return [self._columns(self._decode(group), names) for group in groups]

@@ -267,3 +267,11 @@ def _without_ray(field: pa.Field) -> pa.Field:
     if -1 in dims:
         return field.with_type(nested_type(kind))
     return field.with_type(pa.fixed_shape_tensor(kind.storage_type.value_type, dims))
+
+
+def bytes_in(data: pa.Table | pa.Array | pa.ChunkedArray) -> int:
+    """What the rows take. pyarrow 23 cannot tell for a view, so there it is all the buffers."""
+    try:
+        return data.nbytes
+    except pa.ArrowTypeError:
+        return data.get_total_buffer_size()

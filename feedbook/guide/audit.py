@@ -9,6 +9,7 @@ from feedbook.guide.catalog import (
     GuideError,
     cells_on,
     code_blocks,
+    helpers_of,
     loaded_script,
     read_text,
 )
@@ -28,7 +29,8 @@ def audit(guide: Guide) -> None:
 
 
 def _page_problems(guide: Guide) -> Iterator[str]:
-    for page in guide.pages:
+    """The handbook shows only scripts. Another guide's Python blocks run where they stand."""
+    for page in guide.pages if guide.is_the_handbook else ():
         for line in _unrun_lines(read_text(page), page):
             yield (
                 f"source/{page.name}:{line}: nothing runs this code block. Load a script with a "
@@ -61,7 +63,8 @@ def _script_problems(guide: Guide) -> Iterator[str]:
     for example in examples:
         if not example.script.is_file():
             yield f"{example} does not exist."
-    shown = {example.script for example in examples}
+    shown = {example.script for example in examples if example.script.is_file()}
+    shown |= {helper for script in shown for helper in helpers_of(script)}
     folder = guide.root / "doc_code"
     for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.out")]):
         is_benchmark = path.is_relative_to(folder / "benchmarks")  # `feedbook bench` runs those.

@@ -15,6 +15,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 
 # Released names whose code is now part of another example.
 _ALIASES = {f"quickstart/{step}": "quickstart/whole_job" for step in ("load", "train", "predict")}
+_IMPORTED = re.compile(r"^\s*(?:from|import) +(\w+)", re.MULTILINE)
 
 
 class GuideError(ValueError):
@@ -76,14 +77,29 @@ class Guide:
     root: Path
 
     @classmethod
-    def find(cls) -> "Guide":
-        """The guide that FEEDBOOK_GUIDE names, or else the one that came with this package."""
+    def find(cls, look_here: bool = False) -> "Guide":
+        """The guide that FEEDBOOK_GUIDE names, or else the one that came with this package.
+
+        With ``look_here``, a guide in the current folder comes between the two.
+        """
         if chosen := os.environ.get("FEEDBOOK_GUIDE"):
             if not Path(chosen, "source").is_dir():
-                raise GuideError(f"FEEDBOOK_GUIDE is {chosen}, which has no source folder.")
+                raise GuideError(
+                    f"FEEDBOOK_GUIDE is {chosen}, which has no source folder. To check the "
+                    f"documents in it, run `feedbook check {chosen}`."
+                )
             return cls(Path(chosen).resolve())
+        if look_here and Path("source").is_dir() and (Path("doc_code").is_dir() or _has_settings()):
+            return cls(Path.cwd().resolve())
         packaged = PACKAGE / "_guide"
         return cls(packaged if packaged.is_dir() else PACKAGE.parent)
+
+    @property
+    def is_the_handbook(self) -> bool:
+        """Whether this is feedbook's own guide, in this package or in a checkout."""
+        return (self.root / "doc_code" / "benchmarks" / "suite.yaml").exists() and (
+            self.root / "source" / "shard_format.md"
+        ).exists()
 
     @property
     def pages(self) -> list[Path]:
@@ -125,9 +141,33 @@ class Guide:
             return [self.example(name)]
         return examples_on(self.page(name))
 
+    def pages_named(self, name: str | None) -> list[Path]:
+        """The pages that `select` takes whole."""
+        if name is None:
+            return self.pages
+        return [] if "/" in name and not name.startswith("source/") else [self.page(name)]
+
+
+def _has_settings() -> bool:
+    return Path("conf.py").is_file() and b"feedbook.guide" in Path("conf.py").read_bytes()
+
 
 def read_text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise GuideError(f"{path} is not UTF-8. Save it in that encoding.") from None
+
+
+def helpers_of(script: Path) -> set[Path]:
+    """The modules beside a script that it imports, and those that they import."""
+    found, unread = set[Path](), [script]
+    while unread:
+        for name in _IMPORTED.findall(read_text(unread.pop())):
+            beside = [script.with_name(f"{name}.py"), *script.with_name(name).rglob("*.py")]
+            new = {one for one in beside if one.is_file()} - found - {script}
+            found, unread = found | new, [*unread, *new]
+    return found
 
 
 def code_blocks(markdown: str) -> list[Token]:

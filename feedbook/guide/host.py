@@ -9,8 +9,10 @@ import tempfile
 import threading
 import traceback
 from contextlib import ExitStack, chdir, redirect_stdout
+from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from feedbook.cluster import local_ray
 from feedbook.guide.figures import open_figure_count, take_figures
@@ -38,7 +40,7 @@ class _Printed(io.StringIO):
 def run_script(script: str) -> Outcome:
     """Run a script as ``python script`` would, in an empty folder."""
     environment = dict(os.environ)
-    printed, error = _Printed(), None
+    printed, error, is_claim = _Printed(), None, False
     sys.argv = [script]
     folder = Path(tempfile.mkdtemp())
     with chdir(folder), redirect_stdout(printed):
@@ -46,25 +48,35 @@ def run_script(script: str) -> Outcome:
             runpy.run_path(script, run_name="__main__")
         except SystemExit as stop:
             error = f"It exited with {stop.code!r}." if stop.code else None
-        except BaseException:
-            error = traceback.format_exc()
+        except BaseException as raised:
+            error, is_claim = traceback.format_exc(), type(raised) is AssertionError
     os.environ.clear()
     os.environ.update(environment)
     html_files = {path.name: path.read_bytes() for path in sorted(folder.glob("*.html"))}
     figures = take_figures(printed.figures_before_step)
-    return Outcome(printed.getvalue(), figures, error, html_files)
+    return Outcome(printed.getvalue(), figures, error, html_files, is_claim)
 
 
 def _run_on_shared_cluster(script: str) -> Outcome:
-    from ray.data import DataContext
+    from feedbook.ray_private.contexts import fresh_context
 
     gc.collect()  # Releases the blocks and actors of the last example.
-    with DataContext.current(DataContext()):
+    with fresh_context():
         return run_script(script)
 
 
-def main(descriptor: str, scratch: str, cluster: str) -> None:
+@cache
+def _document(file: str) -> Any:
+    from feedbook.guide.own_docs.evaluating import RunningDocument
+
+    return RunningDocument(Path(file), _Printed)
+
+
+def main(descriptor: str, scratch: str, cluster: str, modules: str | None = None) -> None:
     leave_with_parent(Path(scratch))
+    if modules:  # Only now, so that the user's files cannot stand in for the host's own imports.
+        sys.path.insert(0, modules)
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.getenv("PYTHONPATH"), modules]))
     with Connection(int(descriptor)) as parent, ExitStack() as stack:
         os.set_inheritable(parent.fileno(), False)
         if cluster == "shared":
@@ -74,7 +86,8 @@ def main(descriptor: str, scratch: str, cluster: str) -> None:
         run = _run_on_shared_cluster if cluster == "shared" else run_script
         parent.send(None)
         while True:
-            parent.send(run(parent.recv()))
+            file, line = parent.recv()
+            parent.send(run(file) if line is None else _document(file).run_to(line))
 
 
 if __name__ == "__main__":

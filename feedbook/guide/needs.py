@@ -4,7 +4,7 @@ import ast
 import sys
 from collections.abc import Iterator
 
-from feedbook.guide.catalog import Example
+from feedbook.guide.catalog import Example, helpers_of
 
 # What pip calls a module, where that differs. None: installing ray[data] brings it.
 _PACKAGES = {
@@ -33,15 +33,17 @@ def packages_for(examples: list[Example]) -> list[str]:
     """Names for ``pip install``, Ray Data first."""
     found = set()
     for example in examples:
-        modules = (name for name in _imported(example.source) if not _writes(example, name))
+        modules = (name for name in _imported(example.source) if not _is_own(example, name))
         found |= {_package_of(module) for module in modules}
         found |= {package for text, package in _MENTIONS.items() if text in example.source}
     return ["ray[data]", *sorted(package for package in found if package)]
 
 
-def _writes(example: Example, module: str) -> bool:
-    """Whether the script makes this module itself."""
-    return f'"{module}.py"' in example.source
+def _is_own(example: Example, module: str) -> bool:
+    """Whether the script makes this module itself, or has it beside it."""
+    top = module.partition(".")[0]
+    is_beside = any(top in (one.stem, one.parent.name) for one in helpers_of(example.script))
+    return is_beside or f'"{module}.py"' in example.source
 
 
 def _imported(source: str) -> Iterator[str]:

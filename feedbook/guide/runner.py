@@ -1,5 +1,7 @@
 """Runs examples one at a time on a private Ray. The tests and the site build both use it."""
 
+import os
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -10,7 +12,7 @@ from typing import Self
 
 from feedbook.cluster import private_env, scratch_folder
 from feedbook.guide import outputs
-from feedbook.guide.catalog import Example, GuideError, read_text
+from feedbook.guide.catalog import Example, GuideError, helpers_of, read_text
 from feedbook.guide.figures import STYLE, Figure
 from feedbook.processes import end_session
 
@@ -22,10 +24,25 @@ _SETTINGS = {
     "RAY_worker_niceness": "0",  # At Ray's low priority, any other busy process starves them.
 }
 _START_TIMEOUT_S = 120.0
+_LAST_ERROR = re.compile(r"^[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[\d+m")
+_LONGEST_DETAIL = 500
 
 
 class ExampleFailed(GuideError):
-    """An example raised, hung or printed something other than its recording."""
+    """An example raised, hung or printed something other than its recording.
+
+    Args:
+        detail: The difference or the error alone.
+        is_difference: Whether it ran, and its output or one of its assertions did not hold.
+    """
+
+    def __init__(self, message: str, detail: str = "", is_difference: bool = False) -> None:
+        super().__init__(message)
+        self.detail, self.is_difference = detail or message.partition("\n")[0], is_difference
+
+    def about(self, label: str) -> "ExampleFailed":
+        return ExampleFailed(f"{label} {self}", self.detail, self.is_difference)
 
 
 @dataclass(frozen=True)
@@ -34,6 +51,15 @@ class Outcome:
     figures: list[Figure]
     error: str | None
     html_files: dict[str, bytes] = field(default_factory=dict)  # What it wrote, by name.
+    is_false_claim: bool = False  # Whether the error is that of an assertion.
+    line: int | None = None  # Of the error, in a document.
+    skipped: str | None = None  # Why a document's block did not run.
+
+    def raise_error(self) -> None:
+        if self.error:
+            last = _LAST_ERROR.findall(self.error) or [self.error]
+            detail = _COLOUR.sub("", last[-1]).strip()[:_LONGEST_DETAIL]
+            raise ExampleFailed(f"failed.\n{self.printed}{self.error}", detail, self.is_false_claim)
 
 
 class Runner:
@@ -46,6 +72,7 @@ class Runner:
     def __init__(self, timeout_s: float = DEFAULT_TIMEOUT_S) -> None:
         self._timeout_s = timeout_s
         self._host: _Host | None = None
+        self._document: tuple[Path, int] | None = None  # The host's, and its latest block's line.
         self.outcomes: dict[Example, Outcome] = {}  # Of the examples that passed their check.
 
     def __enter__(self) -> Self:
@@ -58,21 +85,43 @@ class Runner:
         if self._host:
             self._host.close()
             self._host = None
+        self._document = None
 
     def run(self, script: Path, label: str, owns_cluster: bool = False) -> Outcome:
         """Run a script to its end, or raise `ExampleFailed` with ``label`` in the message."""
+        modules = script.parent if helpers_of(script) else None
         try:
-            if owns_cluster:
+            if owns_cluster or self._document or (self._host and self._host.modules != modules):
                 self.close()
-            self._host = self._host or _Host(shared=not owns_cluster)
-            outcome = self._host.run(script, self._timeout_s)
-            if outcome.error:
-                raise ExampleFailed(f"failed.\n{outcome.printed}{outcome.error}")
+            self._host = self._host or _Host(not owns_cluster, modules)
+            outcome = self._host.run(script, None, self._timeout_s)
+            outcome.raise_error()
         except ExampleFailed as failure:
             self.close()
-            raise ExampleFailed(f"{label} {failure}") from None
+            raise failure.about(label) from None
         if owns_cluster:
             self.close()
+        return outcome
+
+    def run_block(self, document: Path, line: int) -> Outcome:
+        """Run the block at a line of a user's document. Each document has a process of its own."""
+        name, latest = os.path.relpath(document), self._document
+        if not (latest and latest[0] == document and latest[1] < line):
+            self.close()
+            self._host = _Host(False, document.parent)
+        self._document = document, line
+        if self._host is None:
+            return Outcome("", [], None, skipped="an earlier block ended its Python process")
+        try:
+            outcome = self._host.run(document, line, self._timeout_s)
+        except ExampleFailed as failure:
+            self.close()
+            self._document = document, line
+            raise failure.about(f"{name}:{line}") from None
+        try:
+            outcome.raise_error()
+        except ExampleFailed as failure:
+            raise failure.about(f"{name}:{outcome.line or line}") from None
         return outcome
 
     def check(self, example: Example) -> Outcome:
@@ -88,9 +137,11 @@ class Runner:
 
 def compare(recorded: str, printed: str, label: str, cure: str) -> None:
     if not outputs.matches(recorded, printed):
+        difference = outputs.diff(recorded, printed)
         raise ExampleFailed(
-            f"{label} printed something else.\n{outputs.diff(recorded, printed)}\n"
-            f"If the new output is right, {cure}."
+            f"{label} printed something else.\n{difference}\nIf the new output is right, {cure}.",
+            "\n".join(line for line in difference.splitlines()[2:] if line[0] in "+-"),
+            is_difference=True,
         )
 
 
@@ -100,15 +151,21 @@ def running_order(examples: list[Example]) -> list[Example]:
 
 
 class _Host:
-    """The parent's handle on a `feedbook.guide.host` process."""
+    """The parent's handle on a `feedbook.guide.host` process.
 
-    def __init__(self, shared: bool) -> None:
+    Args:
+        modules: A folder from which the host and its Ray's workers can import.
+    """
+
+    def __init__(self, shared: bool, modules: Path | None = None) -> None:
+        self.modules = modules
         with ExitStack() as stack:
             scratch = Path(stack.enter_context(scratch_folder()))
             self._log = scratch / "host.log"
             self._pipe, far_end = Pipe()
             stack.enter_context(self._pipe)
             arguments = [str(far_end.fileno()), str(scratch), "shared" if shared else "own"]
+            arguments += [str(modules)] if modules else []
             with far_end, self._log.open("w") as log:
                 process = subprocess.Popen(
                     [sys.executable, "-m", "feedbook.guide.host", *arguments],
@@ -125,8 +182,8 @@ class _Host:
             self._receive(_START_TIMEOUT_S)
             self.close = stack.pop_all().close
 
-    def run(self, script: Path, timeout_s: float) -> Outcome:
-        self._pipe.send(str(script))
+    def run(self, file: Path, block_line: int | None, timeout_s: float) -> Outcome:
+        self._pipe.send((str(file), block_line))
         return self._receive(timeout_s)
 
     def _receive(self, timeout_s: float) -> Outcome:

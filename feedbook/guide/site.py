@@ -3,14 +3,17 @@
 import shutil
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+import pytest
 from sphinx.application import Sphinx
 from sphinx.errors import ExtensionError
 from sphinx.util.docutils import docutils_namespace, patch_docutils
 
 from feedbook.guide.catalog import Example, Guide, GuideError
-from feedbook.guide.runner import Outcome
+from feedbook.guide.own_docs.blocks import blocks_in
+from feedbook.guide.runner import Outcome, Runner
 from feedbook.guide.site_folder import check_site_folder, publish_site
 
 
@@ -20,14 +23,19 @@ def build_site(
     page: str | None,
     timeout_s: float,
     already_run: dict[Example, Outcome] | None = None,
+    blocks_have_run: bool = False,
 ) -> None:
     """Run the examples and write the site. Any warning is a failure.
 
     With ``page``, only its examples run. An existing site keeps its other pages, and in a new one
     they show their recordings and say so.
     """
+    if not (guide.root / "conf.py").is_file():
+        raise GuideError(f"{guide.root} has no conf.py. `feedbook init` writes one to copy.")
     chosen = guide.page(page) if page else None
     check_site_folder(target)
+    if not blocks_have_run:
+        _run_inline_blocks(guide.pages_named(page), timeout_s)
     to_write = [chosen] if chosen and (target / "searchindex.js").exists() else []
     # Fresh doctrees each time: Sphinx's cache would keep stale output and forget warnings.
     with tempfile.TemporaryDirectory() as work, patch_docutils(guide.root), docutils_namespace():
@@ -55,3 +63,10 @@ def build_site(
         publish_site(built, target)
     if app.statuscode:
         raise GuideError("Sphinx reported the warnings above.")
+
+
+def _run_inline_blocks(pages: list[Path], timeout_s: float) -> None:
+    with Runner(timeout_s) as runner:
+        for block in (one for page in pages for one in blocks_in(page)):
+            with suppress(pytest.skip.Exception):
+                block.run(runner)

@@ -1,4 +1,4 @@
-"""Sybil parsers for pages, the README and docstrings. Each sends its code to the runner.
+"""Sybil parsers for pages and docstrings. Each sends its code to the runner.
 
 Sybil's own MyST parser would pass a ``:load:`` cell without running the file.
 """
@@ -13,7 +13,7 @@ from sybil import Document, Region, Sybil
 from sybil.document import PythonDocStringDocument
 
 from feedbook.guide.catalog import Example, code_blocks, loaded_script
-from feedbook.guide.runner import Outcome, compare
+from feedbook.guide.runner import Outcome
 
 _DOCTEST_SCRIPT = """\
 import doctest, sys
@@ -32,34 +32,17 @@ def parse_page(document: Document) -> Iterator[Region]:
             yield Region(*_span(document, block), Example(script, page), _check_example)
 
 
-def parse_readme(document: Document) -> Iterator[Region]:
-    """A Python block must run. A ``text`` block right after it is what it must print."""
-    blocks = code_blocks(document.text)
-    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-        if block.info.strip() == "pycon":
-            yield Region(*_span(document, block), block.content, _check_doctest)
-        elif block.info.strip() in ("python", "python3", "py"):
-            expected = following.content if following and following.info == "text" else "..."
-            yield Region(*_span(document, block), (block.content, expected), _check_snippet)
-
-
 def parse_docstring(document: Document) -> Iterator[Region]:
     if ">>> " in document.text:
         yield Region(0, len(document.text), document.text, _check_doctest)
 
 
 PAGES = Sybil([parse_page], encoding="utf-8-sig")
-README = Sybil([parse_readme], encoding="utf-8-sig")
 DOCSTRINGS = Sybil([parse_docstring], document_types={".py": PythonDocStringDocument})
 
 
 def _check_example(found: sybil.Example) -> None:
     found.namespace["runner"].check(found.parsed)
-
-
-def _check_snippet(found: sybil.Example) -> None:
-    code, expected = found.parsed
-    compare(expected, _run(found, code).printed, _label(found), "update the text block after it")
 
 
 def _check_doctest(found: sybil.Example) -> None:

@@ -116,7 +116,7 @@ def get_dataset_shard(name: str, state_dict: dict[str, Any] | None = None) -> An
         The `Loader` for this rank or, for a Ray dataset, a ``ray.data.DataIterator``.
     """
     known = ray_private.train_datasets()
-    if name not in known:
+    if known is not None and name not in known:
         raise UnknownDataset(
             f"There is no dataset {name!r}. The trainer was given {known or 'none'}."
         )

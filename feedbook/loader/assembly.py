@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from feedbook.formats.columns import is_list
+from feedbook.formats.columns import bytes_in, is_list
 from feedbook.loader.arrays import Column, Columns, empty, transposed
 from feedbook.loader.columns import Kinds
 from feedbook.loader.copies import Copy
@@ -79,7 +79,7 @@ def _fill_objects(
         if values.size:
             column = Column.of(array, as_lists)
             rows[np.concatenate([places for _, places in found])] = column.values
-        size += array.nbytes + _overhead(array, as_lists)
+        size += bytes_in(array) + _overhead(array, as_lists)
     return size
 
 

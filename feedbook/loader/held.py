@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from feedbook.formats.columns import is_list
+from feedbook.formats.columns import bytes_in, is_list
 from feedbook.formats.errors import blaming
 from feedbook.formats.interface import DataFile
 from feedbook.formats.scratch import Scratch
@@ -92,7 +92,9 @@ class Loading:
         if len(shuffled) < len(column):
             part = self._part(name, whole(column), shuffled, None)
             decoded = self._source.conform(part.array, name)  # Its dictionary is the whole run's.
-            return [part._replace(array=decoded) if decoded.nbytes < part.array.nbytes else part]
+            return [
+                part._replace(array=decoded) if bytes_in(decoded) < bytes_in(part.array) else part
+            ]
         if column.num_chunks == 1 or "dictionary" not in str(column.type):
             return [self._part(name, whole(column), shuffled, None)]
         return self._scattered(name, column, _inverse(shuffled))

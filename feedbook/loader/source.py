@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from feedbook.formats.columns import conform, is_list, reshaped, undecorated
+from feedbook.formats.columns import bytes_in, conform, is_list, reshaped, undecorated
 from feedbook.formats.errors import blaming
 from feedbook.formats.finding import Found, Place, find, is_one_file
 from feedbook.formats.interface import DataFile
@@ -170,7 +170,7 @@ def _growth(stretch: Stretch, schema: pa.Schema) -> float:
         return 1.0
     rows = min(stretch.take, 256)
     sample = stretch.file.read_rows(stretch.skip, stretch.skip + rows, schema.names, Scratch())
-    return max(1.0, round(sample.nbytes / rows / stretch.row_bytes))
+    return max(1.0, round(bytes_in(sample) / rows / stretch.row_bytes))
 
 
 def _warn_of_rotated_tensors(schema: pa.Schema) -> None:

@@ -31,8 +31,8 @@ class _ProfiledScript:
         after_import("ray", self._on_ray)
 
     def _on_ray(self) -> None:
-        keep_new_clusters_private()
         atexit.register(self._report)  # Again, to come before Ray's own shutdown.
+        keep_new_clusters_private()
 
     def run(self, script: str) -> None:
         main = sys.modules["__main__"] = types.ModuleType("__main__")

@@ -15,6 +15,7 @@ from feedbook.profiling.watchdog import Watchdog
 from feedbook.profiling.watcher import Watcher, let_earlier_jobs_end, ray_is_running
 from feedbook.ray_private import probe
 from feedbook.ray_private.probe.core import Event
+from feedbook.ray_private.support import lacks
 
 
 class Session:
@@ -59,7 +60,9 @@ class Session:
                 collect.collect_execution(events, one, operators, wall_s) for one in described
             ]
             loops, consumers = self._loops()
-            gaps = [f"{what}: {error}" for what, error in events.gaps.items()]
+            gaps = [
+                lacks(f'The measurement "{what}"', error) for what, error in events.gaps.items()
+            ]
         in_order = [op for execution in executions for op in execution.operators]
         in_order += collect.loader_stages(loops, operators)
         return Run(

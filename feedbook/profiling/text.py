@@ -31,7 +31,7 @@ def saving(finding: Finding, wall_s: float) -> str:
 def notices(report: Stored) -> list[str]:
     """What to know before reading the rest."""
     ended = [f"The job did not finish: {report.ended_by}"] if report.ended_by else []
-    return ended + [f"Not measured on this Ray. {gap}" for gap in report.gaps]
+    return ended + report.gaps
 
 
 def run_summary(report: Stored) -> list[str]:

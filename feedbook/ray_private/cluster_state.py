@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from feedbook.ray_private.support import needed_by
+
 _GROUP_RESOURCE = re.compile(r"_group_(\d+_)?[0-9a-f]{20,}$")
 
 
@@ -17,6 +19,7 @@ class Holder:
     is_pending: bool = False  # It asks for the resources, and has not got them.
 
 
+@needed_by("Counting spilled bytes")
 def spilled_bytes() -> int:
     """What the whole cluster has written to its spill folders since it started."""
     return _store_stats().spilled_bytes_total
@@ -28,6 +31,7 @@ def spill_totals() -> tuple[int, float]:
     return stats.spilled_bytes_total, stats.spill_time_total_s + stats.restore_time_total_s
 
 
+@needed_by("Counting the GPUs for a benchmark")
 def local_gpus() -> int:
     from ray._private.accelerators import get_accelerator_manager_for_resource
 

@@ -6,8 +6,11 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from ray.data import DataContext
-from ray.data._internal.execution.backpressure_policy import BackpressurePolicy
-from ray.data._internal.execution.execution_callback import ExecutionCallback
+
+from feedbook.ray_private.support import needed_by
+
+_FEATURE = "feedbook.Pipeline"
+_CALLBACKS = "ray.data._internal.execution.execution_callback"
 
 
 class Execution:
@@ -16,8 +19,11 @@ class Execution:
     def __init__(self, executor: Any) -> None:
         self._executor = executor
 
+    @needed_by(_FEATURE)
     def limit_read_ahead(self, blocks: int) -> None:
         """Pause the whole plan while this many output blocks wait for the consumer."""
+        from ray.data._internal.execution.backpressure_policy import BackpressurePolicy
+
         last, state = self._executor._output_node
         output = state.output_queue
 
@@ -39,11 +45,22 @@ class Execution:
 
 
 class ExecutionHook:
-    """While entered, reports each execution that starts under a context or a copy of it."""
+    """While entered, reports each execution that starts under a context or a copy of it.
 
+    Newer releases of Ray call it to make a callback, and older ones take it for the callback.
+    """
+
+    @needed_by(_FEATURE)
     def __init__(self, context: DataContext, on_start: Callable[[Execution], None]) -> None:
-        self._hooks = context.custom_execution_callback_classes
         self._on_start: Callable[[Execution], None] | None = on_start
+        self._idle = pkgutil.resolve_name(f"{_CALLBACKS}:ExecutionCallback")()
+        self._takes_classes = hasattr(context, "custom_execution_callback_classes")
+        if self._takes_classes:
+            self._hooks = context.custom_execution_callback_classes
+        else:
+            callbacks = pkgutil.resolve_name(_CALLBACKS)
+            self._hooks = list(callbacks.get_execution_callbacks(context))
+            context.set_config(callbacks.EXECUTION_CALLBACKS_CONFIG_KEY, self._hooks)
 
     def __enter__(self) -> Self:
         self._hooks.append(self)
@@ -53,15 +70,21 @@ class ExecutionHook:
         self._hooks.remove(self)
         self._on_start = None  # Copies of the context may outlive this.
 
-    def __call__(self) -> ExecutionCallback:
-        callback, on_start = ExecutionCallback(), self._on_start
-        if on_start:
-            callback.before_execution_starts = lambda executor: on_start(Execution(executor))
-        return callback
+    def __call__(self) -> Self:
+        return self
+
+    def before_execution_starts(self, executor: Any) -> None:
+        if self._on_start:
+            self._on_start(Execution(executor))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._idle, name)  # Whatever else Ray calls on a callback.
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Workers receive the context too. They get Ray's idle callback, and need no feedbook.
-        return pkgutil.resolve_name, (f"{ExecutionCallback.__module__}:ExecutionCallback",)
+        if self._takes_classes:
+            return pkgutil.resolve_name, (f"{_CALLBACKS}:ExecutionCallback",)
+        return type(self._idle), ()

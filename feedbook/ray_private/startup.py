@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from feedbook.ray_private.support import needed_by
+
 _LISTENS_BEYOND_LOOPBACK = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
 
 
+@needed_by("feedbook profile, which keeps a new cluster off the network,")
 def keep_new_clusters_private() -> None:
     """A cluster that the script only connects to is left as it is."""
     from ray._private import node, ray_constants, services

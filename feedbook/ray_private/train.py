@@ -1,17 +1,25 @@
 """What a worker of Ray Train knows about itself."""
 
+from contextlib import suppress
 from typing import Any
 
-
-def train_datasets() -> list[str]:
-    """Within a worker of Ray Train, the names of the trainer's datasets."""
-    from ray.train.v2._internal.execution.context import get_train_context
-
-    if session := _train_v1_session():
-        return sorted(session.dataset_shard or ())
-    return sorted(get_train_context().dataset_shard_provider._dataset_names)
+from feedbook.ray_private.support import needed_by
 
 
+def train_datasets() -> list[str] | None:
+    """Within a worker of Ray Train, the names of the trainer's datasets, if Ray tells them."""
+    with suppress(ImportError, AttributeError):
+        if session := _train_v1_session():
+            return sorted(session.dataset_shard or ())
+        from ray.train.v2._internal.execution.context import get_train_context
+
+        provider = get_train_context().dataset_shard_provider
+        is_older = hasattr(provider, "_dataset_iterators")
+        return sorted(provider._dataset_iterators if is_older else provider._dataset_names)
+    return None
+
+
+@needed_by("Finding a Loader's rank under Ray Train, without rank= and world_size=,")
 def train_rank() -> tuple[int, int] | None:
     """Within a worker of Ray Train, its rank and the world size.
 
@@ -28,7 +36,9 @@ def train_rank() -> tuple[int, int] | None:
 
 
 def _train_v1_session() -> Any:
-    from ray.train._internal.session import get_session
-
+    try:
+        from ray.train._internal.session import get_session
+    except ModuleNotFoundError:  # A release without version 1.
+        return None
     session = get_session()  # A trial of Tune has one too, without a rank.
     return session if getattr(session, "world_rank", None) is not None else None

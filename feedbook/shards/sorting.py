@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from feedbook.formats.columns import conform_table, offsets_of, plain_schema, value_bytes
+from feedbook.formats.columns import bytes_in, conform_table, offsets_of, plain_schema, value_bytes
 from feedbook.formats.errors import ShardError
 from feedbook.formats.ipc import serialize
 from feedbook.formats.parquet.write import write_parquet
@@ -118,7 +118,7 @@ class SplitSorter:
             features.check_declared(batch.to_struct_array(), self.declared)
             size += 0 if self.manifest.features else sum(map(value_bytes, batch.columns))
         if node := self.manifest.features:
-            step = max(1, _ENCODE_BYTES * len(table) // max(1, table.nbytes))
+            step = max(1, _ENCODE_BYTES * len(table) // max(1, bytes_in(table)))
             records = [framing.frame(encode(batch, node)) for batch in table.to_batches(step)]
             size = sum(int(wire.sizes(one).sum()) for one in records) - framing.FRAME_BYTES * len(
                 table

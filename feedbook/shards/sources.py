@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from feedbook.formats.columns import conform_table, value_bytes
+from feedbook.formats.columns import bytes_in, conform_table, value_bytes
 from feedbook.formats.errors import ShardError, blaming
 from feedbook.formats.finding import Found
 from feedbook.formats.interface import DataFile
@@ -47,7 +47,7 @@ def is_local(source: Any) -> bool:
 
 
 def table_parts(table: pa.Table, part_bytes: int = _PART_BYTES) -> list[Part]:
-    size = table.nbytes // max(1, len(table))
+    size = bytes_in(table) // max(1, len(table))
     step = max(1, min(part_bytes, _PART_BYTES) // max(1, size))
     return [
         Part(partial(table.slice, start, step), rows, rows * size, table.schema)
@@ -90,7 +90,7 @@ def _sized_runs(file: DataFile, names: list[str], part_bytes: int) -> Iterator[t
         if repetitive:
             text = file.read_rows(run.start, run.stop, repetitive, scratch)
             decoded = sum(value_bytes(chunk) for column in text.columns for chunk in column.chunks)
-            size = max(size, decoded + size - text.nbytes)
+            size = max(size, decoded + size - bytes_in(text))
         yield from _cut(run, size, part_bytes if size > 2 * part_bytes else size)
 
 

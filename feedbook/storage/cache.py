@@ -55,7 +55,7 @@ class Cache:
         try:
             with pa.OSFile(str(self._entries / name)) as file:
                 checksum, data = file.read(_CHECKSUM_BYTES), file.read_buffer()
-                os.utime(file.fileno())  # Those that were not used for longest go first.
+                os.utime(self._entries / name)  # Those that were not used for longest go first.
         except OSError:
             return None
         return data if checksum == _checksum(data) else None

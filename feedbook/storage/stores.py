@@ -81,10 +81,11 @@ class LocalStore:
     def read(
         self, path: str, offset: int, length: int | None, timeout_s: float
     ) -> tuple[pa.Buffer, Stamp]:
-        with pa.OSFile(path) as file:
-            start, stop = clipped(offset, length, file.size())
+        with open(path, "rb") as file:  # In older pyarrow, OSFile has no fileno.
+            start, stop = clipped(offset, length, os.fstat(file.fileno()).st_size)
             file.seek(start)
-            return file.read_buffer(stop - start), _local_stamp(os.fstat(file.fileno()))
+            buffer = pa.allocate_buffer(stop - start)
+            return buffer.slice(0, file.readinto(buffer)), _local_stamp(os.fstat(file.fileno()))
 
     def _walk(
         self, folder: str, recursive: bool, ancestors: tuple[str, ...]

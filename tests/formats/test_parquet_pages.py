@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from folder_helpers import needs_pyarrow_25
 
 from feedbook.formats.errors import ShardError
 from feedbook.formats.parquet.file import ParquetFile
@@ -78,7 +79,7 @@ def test_pages_give_what_was_written(tmp_path):
         [[1, None], [3, 4]],
         [[1], [None]],
         [[None], [None]],
-        [[1], None],
+        pytest.param([[1], None], marks=needs_pyarrow_25),
         [[1, 2]] * 50 + [[3, None]],
         [[1, 2], [None, None], [3, 4]],
     ],

@@ -19,7 +19,8 @@ from feedbook.guide.catalog import Guide, GuideError
         "```{eval-rst}\n.. code-block:: python\n\n   print(1)\n```",
     ],
 )
-def test_python_that_nothing_runs_is_caught(guide, block):
+def test_python_that_nothing_runs_is_caught_in_the_handbook(guide, block, monkeypatch):
+    monkeypatch.setattr(Guide, "is_the_handbook", True)
     guide.add("a", "print(1)", "1")
     audit(Guide(guide.root))
     guide.append(block)
@@ -37,8 +38,9 @@ def test_a_missing_script_is_caught(guide):
 @pytest.mark.parametrize("command", [["check"], ["build", "site"]])
 def test_both_commands_audit(guide, command):
     (guide.scripts / "orphan.py").write_text("print(1)")
-    guide.append("```python\nprint(1)\n```")
     code, said = guide.run(*command)
-    assert code == 1
-    assert "doc_code/demo/orphan.py is on no page" in said
-    assert "nothing runs this code block" in said
+    assert code == 1 and "doc_code/demo/orphan.py is on no page" in said
+    (guide.scripts / "orphan.py").unlink()
+    guide.append("```python\n1 / 0\n```")
+    code, said = guide.run(*command)
+    assert code == 1 and "source/index.md:9 failed" in said

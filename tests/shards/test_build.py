@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+from folder_helpers import needs_pyarrow_25
 from shard_helpers import DATA, FORMATS, build, every_feature, hash_order, ids, rows, shard_files
 
 from feedbook import shards
@@ -64,9 +65,14 @@ def test_released_formats_open_whole(file_format):
     stored = shards.open(DATA / "released" / f"v1_{file_format}")
     stored.verify()
     expected = every_feature(6)[0].take(hash_order(range(6))).drop_columns("image")
+    # pyarrow 23 sorts the fields of a struct that it infers.
+    meta = pa.struct({"user_id": pa.int64(), "inner": pa.struct({"name": pa.string()})})
+    metas = pa.array(expected["meta"].to_pylist(), meta)
+    expected = expected.set_column(expected.column_names.index("meta"), "meta", metas)
     assert stored.read_table("all").drop_columns("image").equals(expected)
 
 
+@needs_pyarrow_25
 def test_parquet_keeps_arrow_types(tmp_path):
     columns = {
         "view": pa.array(["a", None], pa.string_view()),

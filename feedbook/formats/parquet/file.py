@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from google_crc32c import value as crc32c
 
+from feedbook.formats.columns import bytes_in
 from feedbook.formats.errors import blaming
 from feedbook.formats.fetched import Fetched
 from feedbook.formats.files import GroupedFile, check_crc32c, remembered
@@ -139,7 +140,9 @@ class ParquetFile(GroupedFile):
             for name in sizes.prefix_columns if any(self.group_rows) else ():
                 leaves, sample = layout.leaves_of[name], self._sample([name], "us")
                 estimate = sum(sizes.held_by_leaf[leaf] for leaf in leaves) / sum(self.group_rows)
-                sizes = sizes.grown(leaves, max(1, sample.nbytes / len(sample) / max(1, estimate)))
+                sizes = sizes.grown(
+                    leaves, max(1, bytes_in(sample) / len(sample) / max(1, estimate))
+                )
             return sizes
 
     @property

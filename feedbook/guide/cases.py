@@ -1,0 +1,68 @@
+"""Lists what a check is to run: the examples of a guide, or the blocks of a user's documents."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import sybil
+
+from feedbook.guide import sybil_parsers
+from feedbook.guide.catalog import PACKAGE, Example, Guide, GuideError
+from feedbook.guide.own_docs.blocks import blocks_in
+from feedbook.guide.own_docs.files import documents_in
+from feedbook.guide.runner import Runner
+
+
+@dataclass(frozen=True)
+class Case:
+    file: str
+    test: str  # Its name within the file.
+    example: str  # Its name in a verdict.
+    code: str
+    run: Callable[[Runner], object]
+    owns_cluster: bool = False
+
+
+def cases_in_documents(paths: list[Path]) -> list[Case]:
+    found: dict[str, Case] = {}
+    for path in paths:
+        own = [case for document in documents_in(path) for case in cases_in_document(document)]
+        if not own:
+            raise GuideError(f"{path} has no Python examples. A block must be labelled python.")
+        found |= {case.example: case for case in own}
+    return list(found.values())
+
+
+def cases_in_document(path: Path) -> Iterator[Case]:
+    for one in blocks_in(path):
+        name = f"{one.file}:{one.line}"
+        yield Case(one.file, f"line-{one.line}", name, one.block.code, one.run, True)
+
+
+def cases_in_guide(guide: Guide, selection: str | None) -> Iterator[Case]:
+    chosen = guide.select(selection)
+    for page in sorted({example.page for example in chosen}):
+        yield from (_case(one) for one in sybil_parsers.PAGES.parse(page) if one.parsed in chosen)
+    for page in guide.pages_named(selection):
+        yield from cases_in_document(page)
+    if selection is None and (guide.root / "README.md").exists():
+        yield from cases_in_document(guide.root / "README.md")
+    # The API page is made of docstrings, so their examples count as its own.
+    if guide.is_the_handbook and (selection is None or Path(selection).stem == "api"):
+        for module in sorted(PACKAGE.rglob("*.py")):
+            if not module.is_relative_to(PACKAGE / "_guide"):
+                yield from map(_case, sybil_parsers.DOCSTRINGS.parse(module))
+
+
+def _case(found: sybil.Example) -> Case:
+    file, run = Path(found.path).name, partial(_evaluate, found)
+    if isinstance(example := found.parsed, Example):
+        test = example.script.stem
+        return Case(file, test, example.name, example.source, run, example.owns_cluster)
+    return Case(file, f"line-{found.line}", f"{file}:{found.line}", found.parsed, run)
+
+
+def _evaluate(found: sybil.Example, runner: Runner) -> None:
+    found.namespace["runner"] = runner
+    found.evaluate()

@@ -10,9 +10,13 @@ PEERS := .venv-peers
 INSTALL := -m pip install --disable-pip-version-check
 BENCH := INTEROP_PYTHON="$(CURDIR)/$(INTEROP)/bin/python" PEERS_PYTHON="$(CURDIR)/$(PEERS)/bin/python" \
 	$(BIN)/feedbook bench run --logs _build/bench-logs
+RAYS ?= 2.52.1 2.56.1 2.61.0
+OLDEST := .venv-oldest
+OLDEST_TESTS ?= tests/test_ray_private.py tests/formats/test_types.py tests/shards/test_read.py \
+	tests/loader/test_packed.py tests/storage tests/integrations/test_data_config.py
 RESULTS ?= _build/bench-results.json
 
-.PHONY: html venv doctest record lint unit slow browser interop bench bench-ci guide test serve clean
+.PHONY: html venv doctest record lint unit slow browser interop bench bench-nightly bench-ci oldest versions guide test serve clean
 .NOTPARALLEL:  # Each target may start Ray, and one cluster runs at a time.
 
 html: $(READY)
@@ -65,15 +69,31 @@ interop: $(INTEROP)/.ready
 bench: $(READY) $(INTEROP)/.ready $(PEERS)/.ready
 	$(BENCH) --output "$(RESULTS)" $(CASES)
 
+bench-nightly: $(READY) $(INTEROP)/.ready
+	$(BENCH) --output "$(RESULTS)" --frequency nightly
+
 bench-ci: $(READY) $(INTEROP)/.ready
 	$(BENCH) --output _build/bench-ci.json --frequency ci --scale 0.05 --repeats 1
+
+# The lowest allowed release of each dependency, on top of the other packages of .venv.
+$(OLDEST)/.ready: requirements-oldest.txt $(READY)
+	$(BIN)/python -m feedbook.guide.releases.environments $(OLDEST) -r requirements-oldest.txt
+	touch $@
+
+oldest: $(OLDEST)/.ready
+	$(OLDEST)/bin/python -m pytest -m "not slow" $(OLDEST_TESTS)
+	$(OLDEST)/bin/python -m feedbook check api
+
+# About 20 minutes for each release. It updates doc_code/versions/results.json.
+versions: $(READY)
+	$(BIN)/python -m feedbook.guide.releases $(RAYS) $(if $(PAGE),--only "$(PAGE)")
 
 # The Sybil run, the site built from that same run, and the browser tests.
 guide: $(READY)
 	$(BIN)/feedbook check --site $(SITE)
 	$(BIN)/pytest tests/browser
 
-test: lint unit interop bench-ci guide
+test: lint unit oldest interop bench-ci guide
 
 serve: $(READY)
 	test -f $(SITE)/index.html || $(MAKE) html

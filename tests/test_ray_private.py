@@ -2,9 +2,11 @@
 
 import pickle
 import re
+import sys
 from pathlib import Path
 
 import pyarrow as pa
+import pytest
 import ray
 
 import feedbook
@@ -38,3 +40,17 @@ def test_an_execution_can_be_watched(cluster):
 def test_rebatching():
     blocks = [pa.table({"x": range(5)})] * 2
     assert [len(batch) for batch in ray_private.rebatch(blocks, 4, False)] == [4, 4, 2]
+
+
+def test_a_name_that_ray_has_dropped_costs_only_its_own_feature(cluster, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray.data._internal.batcher", None)
+    monkeypatch.setitem(sys.modules, "ray.data._internal.logical.optimizers", None)
+    with pytest.raises(ValueError, match=r"Pipeline\.iter_batches does not .* 2\.52 to 2\.61"):
+        list(ray_private.rebatch([], 4, False))
+    monkeypatch.delitem(sys.modules, "ray.data._internal.batcher")
+    profiler = feedbook.Profiler()
+    with profiler:
+        monkeypatch.undo()  # Ray's own code must find it again.
+        rows = ray.data.range(40, override_num_blocks=4).take_all()
+    assert [operator.rows for operator in profiler.report.operators] == [len(rows)]
+    assert "Each function's time" in " ".join(str(profiler.report).split())

@@ -1,4 +1,5 @@
 # `frequency: ci` marks one case of each family, which `make test` runs at a twentieth of its size.
+# `frequency: nightly` marks those that the nightly workflow runs, with `make bench-nightly`.
 # `make bench` sets the two variables that name the Pythons with TensorFlow and with the peers.
 - name: DEFAULTS
   frequency: release
@@ -15,12 +16,14 @@
   run: {script: python read_write.py read_parquet}
 
 - name: "{{workload}}"
+  frequency: nightly
   matrix:
     setup:
       workload: [read_images, read_tfrecords, read_uris, write_parquet, count]
   run: {script: "python read_write.py {{workload}}"}
 
 - name: "{{operation}}_{{groups}}_{{strategy}}"
+  frequency: nightly
   matrix:
     setup:
       operation: [aggregate, map_groups]
@@ -51,6 +54,7 @@
   run: {script: python maps.py flat_map}
 
 - name: map_batches_{{format}}_{{compute}}
+  frequency: nightly
   matrix:
     setup:
       format: [numpy, pandas, pyarrow]
@@ -124,6 +128,7 @@
   run: {script: python profiler_overhead.py}
 
 - name: profiler_findings
+  frequency: nightly
   run: {timeout: 1800, script: python profiler_findings.py}
 
 - name: shards
@@ -167,6 +172,7 @@
   run: {script: python loader_groups.py}
 
 - name: loader.shards
+  frequency: nightly
   run: {script: python loader_speed.py tokens+plain 500000 feedbook feedbook_shards}
 
 - name: loader.alone

@@ -1,5 +1,7 @@
 """Skip a damaged file, keep every good one, and know which was skipped."""
 
+# Needs Ray 2.55, for `DataContext.current`.
+
 import os
 import tempfile
 import textwrap

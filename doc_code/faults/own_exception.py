@@ -1,5 +1,7 @@
 """An exception in your function ends the job, unless you list it for a retry."""
 
+# Needs Ray 2.56, for `retried_map_errors` and `max_map_retries`.
+
 import re
 import tempfile
 from pathlib import Path

@@ -1,5 +1,7 @@
 """What Ray Data retries, and how many failures it tolerates, unless you change it."""
 
+# Needs Ray 2.56, for `retried_map_errors` and `max_map_retries`.
+
 import ray
 
 context = ray.data.DataContext.get_current()

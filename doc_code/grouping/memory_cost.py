@@ -1,5 +1,7 @@
 """Measure how much of the object store each operation takes for 100 MB of rows."""
 
+# Needs Ray 2.60, for `use_disk_based_hash_shuffle`.
+
 import gc
 import os
 import time

@@ -1,5 +1,7 @@
 """Switch to the sort whose tasks start only when their input exists."""
 
+# Needs Ray 2.58, for `execution_no_progress_timeout_s`.
+
 import ray
 from ray.data.context import ShuffleStrategy
 

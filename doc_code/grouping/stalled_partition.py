@@ -1,5 +1,7 @@
 """A partition that asks for more memory than any node has free never starts."""
 
+# Needs Ray 2.58, for `execution_no_progress_timeout_s`.
+
 import textwrap
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Read only the columns and the rows that you need."""
 
+# Needs Ray 2.57, for the Parquet reader that is the default since then.
+
 import os
 import tempfile
 

@@ -1,5 +1,7 @@
 """Shuffle within windows of rows, without waiting for the whole dataset."""
 
+# Needs Ray 2.61, for `shuffle_batches`.
+
 import matplotlib.pyplot as plt
 import numpy as np
 import ray

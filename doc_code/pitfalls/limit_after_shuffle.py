@@ -1,5 +1,7 @@
 """A limit jumps ahead of shuffle_batches, so the sample is the first rows."""
 
+# Needs Ray 2.61, for `shuffle_batches`.
+
 import ray
 
 dataset = ray.data.range(1000, override_num_blocks=1)

@@ -1,5 +1,7 @@
 """An integer seed gives every epoch the same order."""
 
+# Needs Ray 2.55, for `RandomSeedConfig`.
+
 import ray
 from ray.data import RandomSeedConfig
 

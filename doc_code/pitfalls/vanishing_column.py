@@ -1,5 +1,7 @@
 """A column that only some files have is dropped from the read."""
 
+# Needs Ray 2.61, for `read_parquet(merge_schema=True)`.
+
 import os
 import tempfile
 

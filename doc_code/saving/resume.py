@@ -1,5 +1,7 @@
 """Rerun a failed job, and redo only the rows that it had not written."""
 
+# Needs Ray 2.54, for `ray.data.checkpoint`.
+
 import tempfile
 import time
 from pathlib import Path

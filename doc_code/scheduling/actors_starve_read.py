@@ -1,5 +1,7 @@
 """Actors that hold every CPU starve the read, and one free CPU cures it."""
 
+# Needs Ray 2.58, for `execution_no_progress_timeout_s`.
+
 import textwrap
 
 import ray

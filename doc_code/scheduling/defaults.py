@@ -1,5 +1,7 @@
 """Print what each kind of step asks for by default, and how long Ray waits."""
 
+# Needs Ray 2.58, for `execution_no_progress_timeout_s`.
+
 import ray
 from ray.data._internal.execution.resource_manager import STARVATION_WARNING_DELAY_S
 from ray.data._internal.logical.optimizers import get_execution_plan

@@ -1,5 +1,7 @@
 """A request that no node can meet waits, and one that fits runs."""
 
+# Needs Ray 2.58, for `execution_no_progress_timeout_s`.
+
 import logging
 import textwrap
 from unittest.mock import patch

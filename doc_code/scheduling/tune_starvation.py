@@ -1,5 +1,7 @@
 """Tune trials that hold every CPU starve their datasets, and fewer trials do not."""
 
+# Needs Ray 2.58, for `execution_no_progress_timeout_s`.
+
 import io
 import os
 import tempfile

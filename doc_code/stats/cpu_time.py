@@ -1,5 +1,7 @@
 """Remote CPU time leaves out waiting, and includes every thread of the worker."""
 
+# Needs Ray 2.55, for `get_stats_summary`.
+
 import time
 from concurrent.futures import ThreadPoolExecutor
 

@@ -1,5 +1,7 @@
 """Print the settings that decide what stats() measures and shows."""
 
+# Needs Ray 2.60, for `per_stage_map_timing`.
+
 import inspect
 
 import ray

@@ -1,5 +1,7 @@
 """Iterator stats say whether your loop waits, but a lazy dataset loses them."""
 
+# Needs Ray 2.55, for `get_stats_summary`.
+
 import time
 
 import ray

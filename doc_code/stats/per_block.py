@@ -1,5 +1,7 @@
 """Remote wall time is measured per output block, not per task."""
 
+# Needs Ray 2.55, for `get_stats_summary`.
+
 import time
 
 import numpy as np

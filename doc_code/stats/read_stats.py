@@ -1,5 +1,7 @@
 """Print the stats of a finished dataset."""
 
+# Needs Ray 2.55, for `get_stats_summary`.
+
 import time
 
 import ray

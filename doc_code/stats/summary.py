@@ -1,5 +1,7 @@
 """Read stats as numbers: walk the parents, and split a fused operator."""
 
+# Needs Ray 2.60, for `per_stage_map_timing`.
+
 import time
 
 import ray

@@ -1,5 +1,7 @@
 """Ray's own checkpoint resumes with the remaining rows, but not in the same order."""
 
+# Needs Ray 2.61, for `DatasetCheckpointConfig`.
+
 import json
 import tempfile
 from pathlib import Path

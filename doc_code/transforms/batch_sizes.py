@@ -1,5 +1,7 @@
 """batch_size is an upper limit, and the blocks decide the rest."""
 
+# Needs Ray 2.56, for `batch_size="auto"`.
+
 import ray
 
 dataset = ray.data.range(1000, override_num_blocks=4).materialize()  # 250 rows a block

@@ -1,5 +1,7 @@
 """map_batches does the work of map in a fraction of the CPU time."""
 
+# Needs Ray 2.55, for `get_stats_summary`.
+
 import ray
 
 

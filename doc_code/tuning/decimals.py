@@ -1,5 +1,7 @@
 """Decimal columns make NumPy batches slow at any batch size. A cast cures it."""
 
+# Needs Ray 2.55, for `cast` in expressions.
+
 import time
 
 import numpy as np

@@ -1,5 +1,7 @@
 """A mean by group: DuckDB sums inside Ray tasks, which send back sums, not rows."""
 
+# Needs Ray 2.55, for `cast` in expressions.
+
 import glob
 import subprocess
 import tempfile

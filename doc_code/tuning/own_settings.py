@@ -1,5 +1,7 @@
 """Four queries on lineitem, each with the settings that its profiles called for."""
 
+# Needs Ray 2.58, for `shuffle_input_batch_bytes`.
+
 import datetime
 import glob
 import subprocess

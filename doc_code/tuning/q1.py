@@ -1,5 +1,7 @@
 """TPC-H Q1: reduce the files to a few rows with DuckDB, inside Ray tasks."""
 
+# Needs Ray 2.55, for `cast` in expressions.
+
 import datetime
 import glob
 import subprocess

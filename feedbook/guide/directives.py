@@ -9,6 +9,7 @@ from feedbook.guide.bench_tables import BenchProfile, BenchSetup, BenchTable
 from feedbook.guide.command_reference import Commands
 from feedbook.guide.findings_table import BenchFindings
 from feedbook.guide.gallery import Gallery
+from feedbook.guide.releases.directives import ReleaseChanges, ReleaseNeeds, Releases
 
 
 class Keywords(SphinxDirective):
@@ -29,4 +30,7 @@ DIRECTIVES = {
     "commands": Commands,
     "gallery": Gallery,
     "keywords": Keywords,
+    "release-changes": ReleaseChanges,
+    "release-needs": ReleaseNeeds,
+    "releases": Releases,
 }

@@ -13,19 +13,23 @@ from feedbook.guide.listing import printed_in_step, step_count
 from feedbook.guide.listing_html import render_listing
 from feedbook.guide.models import models_for
 from feedbook.guide.needs import packages_for
+from feedbook.guide.releases.directives import short
+from feedbook.guide.releases.stored import Release
 from feedbook.guide.runner import Outcome
 
 _PHONE = "(max-width: 640px)"
 
 
-def fill_cell(container: nodes.Element, cell: Cell, outcome: Outcome, site: Path) -> None:
+def fill_cell(
+    container: nodes.Element, cell: Cell, outcome: Outcome, site: Path, releases: list[Release]
+) -> None:
     """Replace myst-nb's plain listing, and write the files that the results need into the site."""
     example = cell.example
     is_first = cell.step in (None, 1)
     container["ids"].append(example.anchor if is_first else f"{example.anchor}-{cell.step}")
     results = [*_output(cell, outcome), *_figures(cell, outcome, site)]
     if cell.step in (None, step_count(example.source)):
-        results += _reports(example, outcome, site)
+        results += [*_reports(example, outcome, site), *_held_on(example, releases)]
     container[:] = [
         _header(cell),
         _html(render_listing(cell)),
@@ -56,6 +60,15 @@ def _header(cell: Cell) -> nodes.paragraph:
     step = f", step {cell.step} of {step_count(example.source)}" if cell.step else ""
     name = nodes.inline(text=f"{example.name}.py{step}")
     return nodes.paragraph("", "", name, link, classes=["example-header"])
+
+
+def _held_on(example: Example, releases: list[Release]) -> Iterator[nodes.Element]:
+    tried = [one for one in releases if one.is_whole and one.status_of(example)]
+    held = [short(one) for one in tried if one.status_of(example) == "holds"]
+    others = " or ".join(short(one) for one in tried if short(one) not in held)
+    link = f', <a href="versions.html">not on {others}</a>' if others else ""
+    if held:
+        yield _html(f'<p class="example-releases">Holds on Ray {", ".join(held)}{link}.</p>')
 
 
 def _output(cell: Cell, outcome: Outcome) -> Iterator[nodes.Element]:

@@ -1,5 +1,6 @@
 """The process in which examples run. `runner.Runner` starts it, sends it scripts and ends it."""
 
+import faulthandler
 import gc
 import io
 import os
@@ -58,10 +59,12 @@ def run_script(script: str) -> Outcome:
 
 
 def _run_on_shared_cluster(script: str) -> Outcome:
-    from feedbook.ray_private.contexts import fresh_context
+    from ray.data import DataContext
+
+    from feedbook.ray_private.contexts import using
 
     gc.collect()  # Releases the blocks and actors of the last example.
-    with fresh_context():
+    with using(DataContext()):
         return run_script(script)
 
 
@@ -74,6 +77,7 @@ def _document(file: str) -> Any:
 
 def main(descriptor: str, scratch: str, cluster: str, modules: str | None = None) -> None:
     leave_with_parent(Path(scratch))
+    faulthandler.enable()  # A crash leaves its stack in the log, which the failure shows.
     if modules:  # Only now, so that the user's files cannot stand in for the host's own imports.
         sys.path.insert(0, modules)
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.getenv("PYTHONPATH"), modules]))

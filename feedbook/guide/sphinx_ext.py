@@ -14,6 +14,7 @@ from feedbook.guide.catalog import Example, Guide, GuideError, cells_on, example
 from feedbook.guide.directives import DIRECTIVES
 from feedbook.guide.example_nodes import fill_cell, page_notes
 from feedbook.guide.plain_pages import write_plain_pages
+from feedbook.guide.releases.stored import read_releases
 from feedbook.guide.runner import DEFAULT_TIMEOUT_S, Outcome
 from feedbook.guide.search_index import write_search_index
 
@@ -43,8 +44,9 @@ class _Results:
         frames = [c for c in doctree.findall(nodes.container) if c.get("nb_element") == "cell_code"]
         if len(frames) != len(cells):
             raise GuideError(f"source/{page.name} needs `file_format: mystnb` in its front matter.")
+        releases = read_releases(Path(app.confdir))
         for frame, cell in zip(frames, cells, strict=True):
-            fill_cell(frame, cell, self._outcome(cell.example), Path(app.outdir))
+            fill_cell(frame, cell, self._outcome(cell.example), Path(app.outdir), releases)
         if examples := examples_on(page):
             did_run = all(example in self.outcomes for example in examples)
             title = next(doctree.findall(nodes.title))

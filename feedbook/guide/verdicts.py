@@ -11,12 +11,12 @@ from typing import Literal
 Status = Literal["holds", "differs", "needs-newer-ray", "broken", "skipped"]
 FORMAT_VERSION = 1
 _NEEDS = re.compile(r"^# Needs Ray (\d+\.\d+(?:\.\d+)?)\b[,:.]? *(.*)$", re.MULTILINE)
-_WORDS = {
+_WORDS: dict[Status, str] = {
     "holds": "hold",
-    "differs": "behave differently",
-    "needs-newer-ray": "need a newer Ray",
-    "broken": "are broken",
-    "skipped": "are skipped",
+    "differs": "different",
+    "needs-newer-ray": "for a newer Ray",
+    "broken": "broken",
+    "skipped": "skipped",
 }
 
 
@@ -61,7 +61,7 @@ def summary(verdicts: list[Verdict]) -> Iterator[str]:
             yield f"{'behaves differently' if one.status == 'differs' else 'broken'}: {one.name}"
             yield from (f"    {line}" for line in one.detail.splitlines()[:8])
     counts = Counter(one.status for one in verdicts)
-    totals = ", ".join(f"{counts[status]} {_WORDS[status]}" for status in _WORDS if counts[status])  # type: ignore[index]
+    totals = ", ".join(f"{counts[status]} {_WORDS[status]}" for status in _WORDS if counts[status])
     yield f"On Ray {installed_ray()}: {totals or 'nothing ran'}."
 
 

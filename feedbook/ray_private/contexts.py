@@ -7,10 +7,14 @@ from ray.data import DataContext
 
 
 @contextmanager
-def fresh_context() -> Iterator[None]:
-    """Ray's default settings. Older releases have no ``DataContext.current``."""
+def using(context: DataContext) -> Iterator[None]:
+    """Ray's own ``DataContext.current``, which releases before 2.55 lack."""
+    if hasattr(DataContext, "current"):
+        with DataContext.current(context):
+            yield
+        return
     before = DataContext.get_current()
-    DataContext._set_current(DataContext())
+    DataContext._set_current(context)
     try:
         yield
     finally:

@@ -12,6 +12,7 @@ from ray.data import DataContext, Dataset, Datasource, ReadTask
 from ray.data.block import BlockMetadata
 
 from feedbook.formats.files import GroupedFile, spans
+from feedbook.ray_private.contexts import using
 from feedbook.shards.expressions import overlaps
 
 _Piece = tuple[GroupedFile, int, int, float]  # A file, rows to skip and take, and bytes a row.
@@ -22,7 +23,7 @@ _FEWEST_TASKS = 4  # Ray spends more on each task than reading a few MB takes.
 def read_pieces(pieces: list[_Piece], schema: pa.Schema) -> Dataset:
     context = DataContext.get_current().copy()
     context.execution_options.preserve_order = True
-    with DataContext.current(context):
+    with using(context):
         if not pieces:
             return ray.data.from_arrow(pa.Table.from_batches([], schema))
         source = Shards(pieces, schema)  # Left alone, Ray would cut these into about 200 blocks.

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -14,7 +15,7 @@ from feedbook.guide.catalog import Guide
 from feedbook.guide.releases.environments import python_with_ray, with_borrowed_programs
 from feedbook.guide.releases.stored import Release, read_releases, write_release
 
-_LIBRARY_TESTS = ["-m", "not slow", *(f"--ignore=tests/{p}" for p in ("bench", "browser", "guide"))]
+_NOT_THE_LIBRARY = {"bench", "browser", "guide", "interop"}
 _TIMEOUT_S = "120"  # On an older Ray, some examples hang.
 _PACKAGES = (
     "from importlib.metadata import version; print(*map(version, __import__('sys').argv[1:]))"
@@ -57,10 +58,20 @@ def _check(python: Path, selection: str) -> dict[str, dict[str, str]]:
     return {one["name"]: {"status": one["status"], "detail": one["detail"]} for one in verdicts}
 
 
+def _tests_that_start_ray() -> list[str]:
+    """The others cannot depend on its release."""
+    files = [
+        file for file in Path("tests").rglob("test_*.py") if file.parts[1] not in _NOT_THE_LIBRARY
+    ]
+    uses_ray = re.compile(r"\b(cluster|small_store|import ray)\b")
+    return sorted(str(file) for file in files if uses_ray.search(file.read_text()))
+
+
 def _test(python: Path) -> tuple[dict[str, int], list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "tests.xml")
-        options = ["-q", "--durations=30", f"--junitxml={file}", *_LIBRARY_TESTS]
+        options = ["-q", "--durations=30", f"--junitxml={file}", "-m", "not slow"]
+        options += _tests_that_start_ray()
         subprocess.run([python, "-m", "pytest", *options], env=with_borrowed_programs())
         cases = list(ElementTree.parse(file).iter("testcase"))
     failed = [

@@ -33,3 +33,7 @@ def python_with_ray(ray: str) -> Path:
 def with_borrowed_programs() -> dict[str, str]:
     """Examples call programs, such as tpchgen-cli, that only this environment has."""
     return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+if __name__ == "__main__":
+    python_with(Path(sys.argv[1]), *sys.argv[2:])

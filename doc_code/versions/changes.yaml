@@ -1,6 +1,6 @@
 # For each example that behaves differently on an earlier Ray: how, and what to change on upgrading.
 errors/read_only: >-
-  `zero_copy_batch=False` made a writable copy only if you also passed a `batch_size`. On 2.61 it always does.
+  The example's cure, `zero_copy_batch=False`, failed. By Ray's source it made a writable copy only if you also passed a `batch_size`. On 2.61 it always does.
   Pass both in code that must run on either.
 errors/read_traceback: >-
   A traceback from your function also held Ray's own frames. On 2.61 it is shorter, and ends with a note on retries.
@@ -15,7 +15,7 @@ faults/lost_node: >-
   your job, and there is nothing to change.
 faults/retry_defaults: >-
   The default of `max_map_retries` was 3, and on 2.61 it is 0. If you set `retried_map_errors`, set `max_map_retries` too,
-  or nothing is retried.
+  or nothing is retried. 2.61 also retries a denied `HeadBucket` request.
 faults/s3_errors: >-
   One S3 error while `read_parquet` opened the first file failed the call, even if `retried_io_errors` listed it.
   On 2.61 the same errors are retried. Until you upgrade, leave the S3 client's own retries on.
@@ -23,30 +23,30 @@ grouping/sort_and_shuffle: >-
   `randomize_block_order` gives another order for the same seed from 2.56 on. Do not expect a seeded run to repeat across the
   upgrade. [Stored shards](shards.md) and [the loader](resuming.md) keep their order.
 memory/killed: >-
-  Ray words its log and its `OutOfMemoryError` in other ways. Catch the exception's type, and update alerts that match its text.
+  `OutOfMemoryError` had other words on 2.56. On 2.52 the example stops earlier, as it does not find the monitor's line in Ray's log. Catch the exception's type, and update alerts that match its text.
 pipelining/defaults: >-
-  `downstream_capacity_backpressure_ratio` was off on 2.52 and 10 on 2.56, and is 2 on 2.61. So a fast step is paused sooner when the
-  next one falls behind. If a job with a bursty step slows down, raise it in the `DataContext`.
+  `downstream_capacity_backpressure_ratio` was `None` on 2.52 and 10 on 2.56, and is 2 on 2.61. It limits how far a step runs ahead of the
+  next one. If your job slows down, try your earlier value in the `DataContext`.
 pitfalls/seed_is_not_enough: >-
-  The example needs two tasks to run at once from the start, and on 2.52 it waited in vain. By Ray's source, 2.52 budgets
+  The example needs two tasks to run at once from the start, and on 2.52 the second never started. By Ray's source, 2.52 budgets
   256 MiB of object store for each task until the first has given a block, so in a small store they start one at a time. Later releases
-  start them together, so check that your nodes have the heap for that.
+  start them together, so check that your nodes have the memory for that.
 scheduling/pools: >-
   The pool did not grow while its first actor was still on its first block, and from 2.56 on it does. Set `max_size` to what your
   nodes and services can really take.
 scheduling/resource_requests: >-
   Only one task started where the CPUs had room for two, as in `pitfalls/seed_is_not_enough`. From 2.56 on both start at once.
-  Declare `memory=` for tasks with a large heap.
+  Declare `memory=` for functions that need much.
 stats/iterator: >-
   `stats()` did not have the lines that count the batches and rows consumed. On 2.61 you need not count them yourself.
 stats/read_stats: >-
   The line `UDF time` in `stats()` is called `Block transform time` on 2.61. Change any code that parses that text.
 stats/split_iterator: >-
-  A split's `stats()` did not count the rows consumed either. There is nothing to change.
+  A split's `stats()` had the two timings, but not the count of rows consumed that the example also looks for. There is nothing to change.
 training/order_cost: >-
   It waited for a second task in the same way as `pitfalls/seed_is_not_enough`, so its claim could not be checked on 2.52.
 training/shuffle_quality: >-
-  A shuffle of files with a local buffer mixes in another way: 39 files in a batch on 2.52, and 32 from 2.56 on. If your files are sorted by label,
+  A shuffle of files with a local buffer mixes in another way: a batch had rows of 39 files on 2.52, and of 32 from 2.56 on. More is better. If your files are sorted by label,
   measure again, and raise `local_shuffle_buffer_size` if need be.
 transforms/expressions: >-
   A `filter(expr=...)` on a column that `with_column` had just made failed with a `KeyError`. It works from 2.56 on. Until you upgrade,

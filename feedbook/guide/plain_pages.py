@@ -3,6 +3,7 @@
 import copy
 import re
 from pathlib import Path
+from typing import Any
 
 from bs4 import Tag
 from markdownify import MarkdownConverter
@@ -23,6 +24,14 @@ def write_plain_pages(pages: list[BuiltPage], site: Path, project: str) -> None:
     (site / "llms.txt").write_text(listing, encoding="utf-8")
 
 
+class _Converter(MarkdownConverter):
+    def convert_pre(self, *arguments: Any, **options: Any) -> str:
+        """A listing that holds fences needs longer ones."""
+        block = super().convert_pre(*arguments, **options).strip()  # type: ignore[misc]
+        fence = "`" if "```" in block[3:-3] else ""
+        return f"\n\n{fence}{block}{fence}\n\n"
+
+
 def _markdown(page: BuiltPage) -> str:
     article = copy.copy(page.article)
     for element in article.select(".keywords, iframe"):
@@ -34,7 +43,7 @@ def _markdown(page: BuiltPage) -> str:
     for link in article.select("a[href]"):
         link["href"] = re.sub(r"^([\w-]+)\.html", r"\1.md", str(link["href"]))
         del link["title"]
-    converter = MarkdownConverter(
+    converter = _Converter(
         heading_style="atx", bullets="-", code_language_callback=_language, escape_underscores=False
     )
     return converter.convert_soup(article).strip() + "\n"

@@ -1,5 +1,6 @@
 """Directives that show the stored run on several releases of Ray."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from html import escape
@@ -13,6 +14,7 @@ from feedbook.guide.releases.stored import Release, read_changes, read_releases
 from feedbook.guide.verdicts import need_of, release_number
 
 _COUNTED = ("holds", "differs", "needs-newer-ray", "broken")
+_SIGN = re.compile(r"^[+-]", re.MULTILINE)
 
 
 def short(release: Release) -> str:
@@ -60,7 +62,9 @@ class ReleaseChanges(_ReleasesDirective):
         for example in self.guide.examples:
             differing = [one for one in releases if one.status_of(example) in ("differs", "broken")]
             if differing and short(differing[-1]) == self.arguments[0]:
-                lines += [_link(example), f": {changes[example.name].strip()}", ""]
+                note, need = changes.get(example.name, "See its run."), need_of(example.source)
+                note += f" The example itself needs {need.version}." if need else ""
+                lines += [_link(example), f": {note}", ""]
                 lines += [f"  {line}" for line in _evidence(example, differing)] + [""]
         return self.markdown(lines)
 
@@ -85,6 +89,9 @@ def _link(example: Example, text: str | None = None) -> str:
 
 def _evidence(example: Example, releases: list[Release]) -> Iterator[str]:
     for release in releases:
-        detail = escape(release.examples[example.name]["detail"]).replace("\n", "&#10;")
+        detail = release.examples[example.name]["detail"]
+        # The stored difference leads from the recording back, and an upgrade goes forwards.
+        detail = _SIGN.sub(lambda sign: {"+": "then: ", "-": "now:  "}[sign[0]], detail)
+        detail = escape(detail).replace("\n", "&#10;")
         summary = f"<summary>The run on {short(release)}</summary>"
         yield f'<details class="release-run">{summary}<pre>{detail}</pre></details>'

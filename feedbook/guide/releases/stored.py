@@ -1,6 +1,7 @@
 """The stored outcome of ``make versions``, and the notes on what to change for each difference."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from feedbook.guide.verdicts import need_of, release_number
 
 FORMAT_VERSION = 1
 FOLDER = Path("doc_code", "versions")
+_INSTALLED_AT = re.compile(r"/[\w./-]*/site-packages/")  # Errors name this machine's folders.
 
 
 @dataclass
@@ -44,7 +46,8 @@ def write_release(root: Path, release: Release) -> None:
     releases = sorted([*kept, release], key=lambda one: release_number(one.ray))
     saved = {"format_version": FORMAT_VERSION, "releases": list(map(asdict, releases))}
     (root / FOLDER).mkdir(parents=True, exist_ok=True)
-    (root / FOLDER / "results.json").write_text(json.dumps(saved, indent=1) + "\n")
+    text = _INSTALLED_AT.sub("", json.dumps(saved, indent=1)).replace(f"{root}/", "")
+    (root / FOLDER / "results.json").write_text(text + "\n")
 
 
 def read_changes(root: Path) -> dict[str, str]:

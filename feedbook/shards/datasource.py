@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import ray
 from ray.data import DataContext, Dataset, Datasource, ReadTask
-from ray.data.block import BlockMetadata
+from ray.data.block import BlockAccessor, BlockMetadata
 
 from feedbook.formats.files import GroupedFile, spans
 from feedbook.ray_private.contexts import using
@@ -68,4 +68,16 @@ def _read(
     file: GroupedFile, skip: int, take: int, row_bytes: float, schema: pa.Schema
 ) -> Iterator[pa.Table]:
     for groups, span_skip, span_take in spans(file.group_rows, skip, take, row_bytes):
-        yield file.read(groups, schema).slice(span_skip, span_take)
+        yield _with_shapes(file.read(groups, schema).slice(span_skip, span_take))
+
+
+def _with_shapes(table: pa.Table) -> pa.Table:
+    """Older releases of Ray flatten Arrow's tensors in a batch, so they get Ray's own type."""
+    for index, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
+        if isinstance(field.type, pa.FixedShapeTensorType) and len(table) and not column.null_count:
+            first_row = BlockAccessor.for_block(table.select([index]).slice(0, 1))
+            if first_row.to_batch_format("numpy")[field.name].ndim == 1:
+                tensors = {field.name: column.combine_chunks().to_numpy_ndarray()}
+                rays_own = BlockAccessor.batch_to_block(tensors)[field.name]
+                table = table.set_column(index, field.name, rays_own)
+    return table

@@ -53,12 +53,13 @@ def join(session: str, deliver: Callable[[Event], None] | None = None) -> Probe 
             return running
         if deliver is None and not is_open(session):
             return None
-        if running is None:
-            running = home.probe = home.Probe(home.lock)
+        is_new = running is None
+        running = home.probe = running or home.Probe(home.lock)
+        running.add_session(session, deliver)  # First, so that it hears what cannot be measured.
+        if is_new:
             running.when_imported("ray", home.tickets.ride_on_tasks_and_actors)
             for part in (home.tickets.ride_on_datasets, *home.MEASUREMENTS):
                 running.when_imported("ray.data", part)
-        running.add_session(session, deliver)
         return running
 
 

@@ -12,8 +12,8 @@ BENCH := INTEROP_PYTHON="$(CURDIR)/$(INTEROP)/bin/python" PEERS_PYTHON="$(CURDIR
 	$(BIN)/feedbook bench run --logs _build/bench-logs
 RAYS ?= 2.52.1 2.56.1 2.61.0
 OLDEST := .venv-oldest
-OLDEST_TESTS ?= tests/test_ray_private.py tests/formats/test_types.py tests/shards/test_read.py \
-	tests/loader/test_packed.py tests/storage tests/integrations/test_data_config.py
+OLDEST_TESTS ?= tests/test_ray_private.py tests/formats/test_types.py tests/formats/test_finding.py \
+	tests/loader/test_packed.py tests/shards/test_s3.py tests/integrations/test_data_config.py
 RESULTS ?= _build/bench-results.json
 
 .PHONY: html venv doctest record lint unit slow browser interop bench bench-nightly bench-ci oldest versions guide test serve clean

@@ -34,20 +34,19 @@ def cases_in_documents(paths: list[Path]) -> list[Case]:
     return list(found.values())
 
 
-def cases_in_document(path: Path) -> Iterator[Case]:
+def cases_in_document(path: Path, shown_as: str | None = None) -> Iterator[Case]:
     for one in blocks_in(path):
-        name = f"{one.file}:{one.line}"
-        yield Case(one.file, f"line-{one.line}", name, one.block.code, one.run, True)
+        file = shown_as or one.file
+        yield Case(file, f"line-{one.line}", f"{file}:{one.line}", one.block.code, one.run, True)
 
 
 def cases_in_guide(guide: Guide, selection: str | None) -> Iterator[Case]:
     chosen = guide.select(selection)
     for page in sorted({example.page for example in chosen}):
         yield from (_case(one) for one in sybil_parsers.PAGES.parse(page) if one.parsed in chosen)
-    for page in guide.pages_named(selection):
-        yield from cases_in_document(page)
-    if selection is None and (guide.root / "README.md").exists():
-        yield from cases_in_document(guide.root / "README.md")
+    readme = [] if selection else guide.root.glob("README.md")
+    for page in [*guide.pages_named(selection), *readme]:
+        yield from cases_in_document(page, page.name)
     # The API page is made of docstrings, so their examples count as its own.
     if guide.is_the_handbook and (selection is None or Path(selection).stem == "api"):
         for module in sorted(PACKAGE.rglob("*.py")):

@@ -70,6 +70,7 @@ def rng(request, monkeypatch):
     return random.Random(request.param)
 
 
+@pytest.mark.slow
 def test_pyarrows_files(tmp_path, rng):
     for _ in range(25):
         options = {

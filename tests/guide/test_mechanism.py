@@ -26,6 +26,7 @@ def test_recording_cures_a_changed_output(guide):
     assert code == 0 and "index.md::a PASSED" in said
 
 
+@pytest.mark.slow
 def test_a_rebuild_shows_this_run_as_text_and_fails_on_a_warning_every_time(guide):
     for word in ["<b>first</b>", "second"]:
         guide.add(word.strip("<b/>"), f"print('says', {word[::-1]!r}[::-1])", "says ...")

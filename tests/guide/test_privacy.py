@@ -29,6 +29,7 @@ print({ip.removeprefix("::ffff:") for ip in listening})
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_nothing_is_left_after_an_interruption(guide, how):
     note = guide.root / "note"
     script = f"""\

@@ -125,6 +125,7 @@ def shared_starts(_):
 
 
 @pytest.mark.parametrize("make", [tokens, repeated_text, structs, chats, shared_starts])
+@pytest.mark.slow
 def test_sorted_large_groups_mix_within_twice_the_buffer(tmp_path, make):
     by_prefix = {"use_dictionary": False, "column_encoding": {"x": "DELTA_BYTE_ARRAY"}}
     for label in range(16):

@@ -8,6 +8,7 @@ import ray
 import feedbook
 
 
+@pytest.mark.slow
 def test_spilled_bytes_match_the_spill_folder_and_belong_to_one_run(small_store):
     def expand(batch):
         return {"data": np.zeros((5, 1_000_000), np.uint8)}

@@ -22,6 +22,7 @@ _PACKAGES = {
 }
 # Calls and programs that need a package which the script need not import.
 _MENTIONS = {
+    '"-m", "feedbook"': "feedbook",
     "integrations.transformers": "accelerate",
     "iter_torch_batches(": "torch",
     "read_images(": "pillow",

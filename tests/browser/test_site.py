@@ -42,7 +42,8 @@ def test_page(page, site, source):
             without_blank_lines(example.recording.read_text()), without_blank_lines(printed)
         )
         assert not re.search(r": (True|False)$", printed, re.MULTILINE), example
-        assert (frames[-1].locator("img").count() > 0) == ("plt.show()" in example.source)
+        has_figure = any(frame.locator("img").count() for frame in frames)
+        assert has_figure == ("plt.show()" in example.source)
 
 
 def without_blank_lines(text):

@@ -166,7 +166,7 @@ def test_save_to_disk(tmp_path):
     splits = datasets.DatasetDict(train=numbered(range(2500)), extra=numbered([7]))
     splits.save_to_disk(str(tmp_path), num_shards={"train": 3, "extra": 1})
     splits.save_to_disk(str(tmp_path), num_shards={"train": 2, "extra": 1})  # Leaves the old three.
-    datasets.load_from_disk(tmp_path)["train"].map(lambda row: {"id": -1})  # Leaves a cache.
+    datasets.load_from_disk(str(tmp_path))["train"].map(lambda row: {"id": -1})  # Leaves a cache.
     for path in (tmp_path, tmp_path / "train"):
         assert column(load(path), "text") == [f"row {n}" for n in range(2500)]
     assert column(load(tmp_path, "extra")) == [7]

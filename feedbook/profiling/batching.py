@@ -95,7 +95,7 @@ def loop_title(loop: Loop) -> str:
 def _of_loops(loops: list[Loop]) -> Batching:
     first = next(loop for loop in loops if loop.rows)
     waited_s = sum(loop.batching_s for loop in loops)
-    own_collate = first.collate and not first.collate.name.startswith(("Default", "_"))
+    own_collate = first.own_collate
     # The user's own collate function, and shuffling, cost the same at any batch size.
     other_s = sum(loop.collate_s * bool(own_collate) for loop in loops)
     other_s += sum(loop.cut_s for loop in loops if loop.shuffle_buffer)

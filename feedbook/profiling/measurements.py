@@ -148,6 +148,11 @@ class Operator(Work):
         return max(accumulate(change for _, change in changes), default=0)
 
     @property
+    def lists_files(self) -> bool:
+        """That is mostly the start of Ray's own helpers, so no rule blames it."""
+        return self.name.startswith("ListFiles")
+
+    @property
     def slowest(self) -> Work:
         """The function that takes most of its time."""
         return max(self.functions, key=lambda function: function.wall_s, default=self)
@@ -191,6 +196,12 @@ class Loop(Consumer):
     executor: str | None = None
     workers: int = 1
     stages: dict[str, Work] = field(default_factory=dict)
+
+    @property
+    def own_collate(self) -> Function | None:
+        """The user's ``collate_fn``, as against one of Ray's."""
+        is_rays = self.collate and self.collate.name.startswith(("Default", "_"))
+        return None if is_rays else self.collate
 
     @property
     def batching_s(self) -> float:
@@ -260,6 +271,9 @@ class Run:
     @property
     def functions(self) -> list[tuple[Operator, Work]]:
         return [(op, work) for op in self.operators if op.spans for work in op.functions]
+
+    def executions_with(self, operator: Operator) -> list[Execution]:
+        return [one for one in self.executions if any(op is operator for op in one.operators)]
 
     def fitting(self, request: dict[str, float]) -> float:
         """How many tasks with this request the cluster has room for."""

@@ -25,8 +25,7 @@ class _ProfiledScript:
         self._ended_by: str | None = None
         self._is_reported = False
         # The files are written at a standstill too, as a job that hangs is often killed outright.
-        self._session = Session(stall_s, False, lambda: self._save(Report(self._run_so_far())))
-        self._run_so_far = self._session.run_so_far
+        self._session = Session(stall_s, False, self._save_so_far)
         atexit.register(self._report)
         after_import("ray", self._on_ray)
 
@@ -59,6 +58,9 @@ class _ProfiledScript:
         if not sys.stdout.closed:
             sys.stdout.flush()
         print(f"\n{report}", file=sys.__stderr__, flush=True)
+
+    def _save_so_far(self) -> None:
+        self._save(Report(self._session.run_so_far()))
 
     def _save(self, report: Report) -> None:
         if self._html:

@@ -77,7 +77,7 @@ class Timeline:
     def bounded(self, operator: Operator, saves_s: float) -> float:
         """No cure of one operator makes a job faster than its other operators and its loop."""
         run = self._run
-        executions = [one for one in run.executions if _holds(one.operators, operator)]
+        executions = run.executions_with(operator)
         beside = [op for one in executions for op in one.operators if op is not operator]
         window = self.during([(one.start, one.end) for one in executions] or [(0, run.wall_s)])
         needs_s = [self.needs_s(op, window) for op in {id(op): op for op in beside}.values()]
@@ -100,7 +100,3 @@ class Timeline:
 
 def _tasks_of(operator: Operator) -> list[Task]:
     return operator.task_list or [Task(a, b, b - a, 0.0) for a, b in operator.spans]
-
-
-def _holds(operators: list[Operator], wanted: Operator) -> bool:
-    return any(operator is wanted for operator in operators)

@@ -14,7 +14,7 @@ _ACTOR_START_S = 2.0
 
 def find(run: Run) -> Iterator[Finding]:
     for op in run.operators:
-        if not op.spans or op.name.startswith("ListFiles"):
+        if not op.spans or op.lists_files:
             continue
         possible = int(min(run.cores, run.fitting(op.request))) or 1
         tasks = math.ceil(op.tasks / max(op.runs, 1))

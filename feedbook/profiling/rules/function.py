@@ -17,15 +17,14 @@ def find(run: Run) -> Iterator[Finding]:
     for op in run.operators:
         for work in op.functions or [op]:
             own_s = work.body_s - work.lines.import_s
-            # Listing files is mostly the start of Ray's own helpers, which no setting changes.
-            if op.spans and not work.name.startswith("ListFiles"):
+            if op.spans and not op.lists_files:
                 seconds = run.timeline.gain_s(op, own_s)
                 if seconds > least_s:
                     yield _slow(run, op, work, seconds)
     for loops in loops_by_place(run):
-        collate = loops[0].collate
+        collate = loops[0].own_collate
         seconds = sum(min(one.collate_s, one.batching_s) for one in loops) / workers_in(loops)
-        if collate and not collate.name.startswith(("Default", "_")) and seconds > least_s:
+        if collate and seconds > least_s:
             yield Finding(
                 "function",
                 f"{loop_title(loops[0])} waits for its collate_fn, {collate.name}.",

@@ -45,7 +45,7 @@ def _idle_pool(run: Run, pool: Operator) -> Iterator[Finding]:
     """Actors hold their CPUs even while they wait for a slower step."""
     held = pool.request.get("CPU", 0) * (pool.max_tasks or pool.most_at_once)
     left = run.resources.get("CPU", 0) - held
-    together = [one for one in run.executions if any(op is pool for op in one.operators)]
+    together = run.executions_with(pool)
     others = [op for one in together for op in one.operators if not op.uses_actors]
     busiest = max(others, key=lambda op: op.wall_s, default=None)
     if not (pool.uses_actors and held and busiest and 0 < left < run.cores):

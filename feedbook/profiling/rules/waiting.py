@@ -18,14 +18,12 @@ def find(run: Run) -> Iterator[Finding]:
         is_tuned = op.request.get("CPU", 0) < 1 or op.request.get("GPU")
         if not op.functions or is_tuned or (function and function.is_async):
             continue
-        if run.timeline.computes(op, op) or op.name.startswith("ListFiles"):
+        if run.timeline.computes(op, op) or op.lists_files:
             continue
         tasks = op.tasks / max(op.runs, 1)
         wanted = int(_TIMES_AS_MANY * max(slots, run.cores))
         factor = min(wanted / slots, op.wall_s / max(op.cpu_s, 1e-9))
-        factor = min(
-            factor, max(work.calls, work.rows_in if not work.calls else 0, op.tasks) / slots
-        )
+        factor = min(factor, max(work.calls or work.rows_in, op.tasks) / slots)
         pace_s = run.timeline.pace_s(op)
         start_s = min(_WORKER_START_S * (wanted - slots) / run.cores, pace_s / 2)
         if op.skew > 2.5 or factor <= 1:

@@ -152,11 +152,10 @@ def _from_shards(stored: Stored, split: str | None, columns: Sequence[str] | Non
     in_threads(lambda piece: piece[0].group_rows, pieces, threads)
     stretches = [Stretch(*piece) for piece in pieces]
     growth = _growth(stretches[0], schema) if stored.manifest.features and stretches else 1.0
-    content = in_threads(lambda piece: piece[0].fingerprint(), stored.pieces("all"), threads)
     return Source(
         Groups.of_shards(stretches, growth),
         schema,
-        data_fingerprint=digest(content),
+        data_fingerprint=digest(stored.fingerprints()),
         split_fingerprint=digest(resolve(split, stored.shard_lengths)),
         is_remote=_is_remote(stored.folder),
         is_shuffled=stored.manifest.shuffle and stored.manifest.key is not None,

@@ -10,6 +10,7 @@ from feedbook.shards.building import build
 from feedbook.shards.expressions import even_splits, resolve
 from feedbook.shards.keys import key_hash
 from feedbook.shards.moved import keep_old_paths
+from feedbook.shards.planning import Plan, plan
 from feedbook.shards.stored import Stored, open
 
 keep_old_paths()
@@ -17,11 +18,13 @@ keep_old_paths()
 __all__ = [
     "ClassLabel",
     "Image",
+    "Plan",
     "ShardError",
     "Stored",
     "build",
     "even_splits",
     "key_hash",
     "open",
+    "plan",
     "resolve",
 ]

@@ -15,20 +15,20 @@ from feedbook.formats.tfrecord.features import ClassLabel, Declared
 from feedbook.shards import layout, sources
 from feedbook.shards.keys import check_key_column
 from feedbook.shards.manifest import Manifest
+from feedbook.shards.parts import ListedParts, Parts
+from feedbook.shards.passes import Passes
 from feedbook.shards.progress import Progress
 from feedbook.shards.sorting import SplitSorter
-from feedbook.shards.sources import Part
+from feedbook.shards.steps import Steps
 from feedbook.shards.stored import Stored
 from feedbook.shards.tfds_metadata import write_metadata
 from feedbook.shards.versions import publishing
-from feedbook.shards.workers import RayTasks, Threads
+from feedbook.shards.workers import DEFAULT_BUFFER_BYTES, SMALLEST_BUFFER_BYTES, RayTasks, Threads
 from feedbook.storage import Folder, PathLike
 from feedbook.storage.retry import RetryPolicy
 from feedbook.values import whole_number
 
 FORMATS = ("parquet", "tfrecord")
-_SMALLEST_BUFFER = 2**20
-_COPIES_OF_A_BUCKET = 10  # A thread loads, joins, sorts and encodes one, and not all are equal.
 
 
 def build(
@@ -45,7 +45,7 @@ def build(
     filesystem: Any = None,
     retry: RetryPolicy | None = None,
     progress: bool = True,
-    buffer_bytes: int = 2**30,
+    buffer_bytes: int = DEFAULT_BUFFER_BYTES,
 ) -> Stored:
     """Store splits in ``<root>/<name>/<version>``, whole or not at all, and open them.
 
@@ -72,7 +72,8 @@ def build(
             ``RetryPolicy()``.
         progress: Print a line to standard error, at most every 3 s. The default is True.
         buffer_bytes: About the most memory that a build in this process takes, whatever the size
-            of its input's row groups. The default is 1 GiB. It does not change the result.
+            of its input's row groups. For a Ray dataset, that of each task. The default is 1 GiB.
+            It does not change the result.
 
     Returns:
         The new version, as a `Stored`.
@@ -93,20 +94,19 @@ def build(
         raise ValueError(f"format must be one of {FORMATS}, not {format!r}.")
     layout.check_names(name, version, list(splits))
     counts, declared = _shard_counts(num_shards, list(splits)), dict(features or {})
-    pools = {
-        split: Threads if sources.is_local(data) else RayTasks for split, data in splits.items()
-    }
     reports = {split: Progress(f"{name} {split}", progress) for split in splits}
+    pools: dict[str, Threads | RayTasks] = {
+        split: Threads(reports[split]) if sources.is_local(data) else RayTasks(reports[split])
+        for split, data in splits.items()
+    }
     parent = Folder.at(root, filesystem, retry) / name
-    buffer_bytes = whole_number("buffer_bytes", buffer_bytes, minimum=_SMALLEST_BUFFER)
-    threads = Threads(reports[next(iter(splits))]).count()
-    bucket_bytes = buffer_bytes // (threads * _COPIES_OF_A_BUCKET)
+    buffer_bytes = whole_number("buffer_bytes", buffer_bytes, minimum=SMALLEST_BUFFER_BYTES)
+    part_bytes = Threads.largest_bucket(buffer_bytes) // 2
 
     with publishing(parent, version) as staging:
         work = staging / "_work"
-        work.create()
         parts = {
-            split: _parts(data, split, key, work, bucket_bytes // 2, reports[split])
+            split: _parts(data, split, key, work / split, part_bytes, reports[split])
             for split, data in splits.items()
         }
         _check_rows(parts, counts)
@@ -118,10 +118,11 @@ def build(
         manifest = Manifest(name, version, format, key, bool(shuffle), schema, node, labels, {})
         built = {}
         for split in splits:
-            sorter = SplitSorter(manifest, declared, key, split, staging, work, bucket_bytes)
-            built[split] = sorter.build(
-                parts[split], counts.get(split), pools[split](reports[split])
-            )
+            largest_bucket = pools[split].largest_bucket(buffer_bytes)
+            passes = Passes.for_size(parts[split].size, largest_bucket, counts.get(split))
+            steps = Steps(manifest, declared, key, split, staging)
+            sorter = SplitSorter(steps, parts[split], passes, work / split, pools[split])
+            built[split] = sorter.build(counts.get(split))
         work.delete()
         manifest = replace(manifest, splits=built)
         manifest.write(staging)
@@ -140,29 +141,26 @@ def _shard_counts(num_shards: int | Mapping[str, int] | None, splits: list[str])
 
 def _parts(
     data: Any, split: str, key: str, work: Folder, part_bytes: int, progress: Progress
-) -> list[Part]:
+) -> Parts:
     if isinstance(data, pa.Table):
-        return sources.table_parts(data, part_bytes)
+        return ListedParts(sources.table_parts(data, part_bytes))
     if sources.is_local(data):
         found = find(place_of(data, None, work.retry, None))
-        return sources.file_parts(found, split, part_bytes, Threads(progress).count())
-    return sources.dataset_parts(data, key, work, progress)
+        return ListedParts(sources.file_parts(found, split, part_bytes, Threads.count()))
+    return sources.dataset_parts(data, key, work / "input", progress)
 
 
-def _check_rows(parts: dict[str, list[Part]], counts: dict[str, int]) -> None:
+def _check_rows(parts: dict[str, Parts], counts: dict[str, int]) -> None:
     for split, found in parts.items():
-        if not (rows := sum(part.rows for part in found)):
+        if not (rows := found.rows):
             raise ShardError(f"The split {split!r} is empty.")
         if counts.get(split, 1) > rows:
             raise ShardError(f"num_shards is {counts[split]}, but {split!r} has only {rows} rows.")
 
 
-def _schema(
-    parts: dict[str, list[Part]], key: str, declared: Declared, file_format: str
-) -> pa.Schema:
+def _schema(parts: dict[str, Parts], key: str, declared: Declared, file_format: str) -> pa.Schema:
     """The schema of the whole dataset, once it is clear that it can be stored."""
-    distinct = {id(part.schema): part.schema for found in parts.values() for part in found}
-    schema = common_schema(list(distinct.values()))
+    schema = common_schema([one for found in parts.values() for one in found.schemas.values()])
     check_key_column(schema, key)
     for field in plain_schema(schema) if file_format == "parquet" else ():
         with blaming(f"Parquet cannot hold column {field.name!r}"):

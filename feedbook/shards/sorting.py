@@ -1,181 +1,105 @@
-"""An external sort of one split: parts become sorted runs, and the runs' buckets become shards."""
+"""The driver's side of the external sort of one split: it names the tasks, and sees no rows.
 
-import math
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+Parts become sorted runs, which are cut by key. Further passes cut them finer, until one range of
+keys, a bucket, fits in a task's memory. The buckets then become shards.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from feedbook.formats.columns import bytes_in, conform_table, offsets_of, plain_schema, value_bytes
-from feedbook.formats.errors import ShardError
-from feedbook.formats.ipc import serialize
-from feedbook.formats.parquet.write import write_parquet
-from feedbook.formats.tfrecord import features, framing, wire
-from feedbook.formats.tfrecord.encode import encode
-from feedbook.formats.tfrecord.file import write_tfrecord
-from feedbook.shards import keys, layout
-from feedbook.shards.expressions import overlaps
-from feedbook.shards.manifest import Manifest, Shard, Split
-from feedbook.shards.sources import Part, load_table
-from feedbook.shards.workers import Threads
+from feedbook.shards import edges, layout
+from feedbook.shards.manifest import Shard, Split, lists_groups_apart
+from feedbook.shards.parts import Parts
+from feedbook.shards.passes import Pass, Passes
+from feedbook.shards.steps import Pieces, Run, Steps
+from feedbook.shards.workers import Workers
 from feedbook.storage import Folder
-
-BUCKET_BYTES = 32 * 2**20
-MAX_BUCKETS = 1024  # Each run holds a piece of each bucket, so past this buckets grow instead.
-_ENCODE_BYTES = 2 * 2**20  # Small enough for the processor's cache.
-_SAMPLES_PER_PART = 32
-
-
-@dataclass(frozen=True)
-class _Run:
-    """A file with one table for each bucket. Each table's last column is the sort position."""
-
-    name: str
-    rows: np.ndarray
-    offsets: np.ndarray
-    value_bytes: int
-
-
-@dataclass(frozen=True)
-class _Bucket:
-    pieces: list[tuple[str, int, int]]  # A run, an offset and a length.
-    skip: int
-    take: int
 
 
 @dataclass(frozen=True)
 class SplitSorter:
-    """Only sizes and checksums come back from its tasks."""
-
-    manifest: Manifest
-    declared: features.Declared
-    key: str
-    split: str
-    staging: Folder
+    steps: Steps
+    parts: Parts
+    passes: Passes
     work: Folder
-    bucket_bytes: int = BUCKET_BYTES
+    workers: Workers
 
-    def build(self, parts: list[Part], num_shards: int | None, workers: Threads) -> Split:
-        rows = sum(part.rows for part in parts)
-        size = sum(part.bytes for part in parts) + 32 * rows
-        needed = math.ceil(size / min(BUCKET_BYTES, self.bucket_bytes))
-        buckets = min(MAX_BUCKETS, max(needed, num_shards or 1))
-        edges = self._edges(parts, buckets, workers)
-        count = min(len(parts), max(buckets, workers.count()))
-        # Neighbouring parts may share a page of the input, so they go to the same run.
-        shares = [
-            parts[len(parts) * i // count : len(parts) * (i + 1) // count] for i in range(count)
-        ]
-        runs = workers.run(
-            "sorting", [partial(self._run, i, share, edges) for i, share in enumerate(shares)]
-        )
-        stored_bytes = sum(run.value_bytes for run in runs)
-        shards = num_shards or layout.shard_count(stored_bytes, rows)
-        group_rows = layout.rows_per_group(stored_bytes, rows, self.manifest.format)
-        bucket_rows = np.sum([run.rows for run in runs], axis=0).tolist()
-        writes = []
-        for index, (start, stop) in enumerate(pairwise(layout.shard_boundaries(rows, shards))):
-            name = layout.shard_name(
-                self.manifest.name, self.split, self.manifest.format, index, shards
-            )
-            sources = [_bucket(runs, *overlap) for overlap in overlaps(bucket_rows, start, stop)]
-            writes.append(partial(self._write, name, sources, group_rows))
-        return Split(stored_bytes, workers.run("writing shards", writes))
+    def build(self, num_shards: int | None) -> Split:
+        cuts = self.parts.cuts(max(self.passes.buckets, self.workers.count()))
+        edge, passes = self._edges(cuts), self.passes.each(len(cuts) - 1)
+        stored_bytes = 0
+        for number, one in enumerate(passes):
+            self._folder(number).create()
+            calls = self._divisions(number, passes, edge) if number else self._runs(cuts, one, edge)
+            verb = f"sorting, pass {number + 1}" if number else "sorting"
+            rows = np.zeros((one.ranges, self.passes.fanout), np.int64)
+            for task, run in self.workers.run(verb, calls, one.tasks):
+                rows[task // one.runs] += run.rows
+                stored_bytes += run.value_bytes
+            (self._folder(number - 1) if number else self.work / "input").delete()
+        return self._write(rows.ravel(), passes[-1], stored_bytes, num_shards)
 
-    def _edges(self, parts: list[Part], buckets: int, workers: Threads) -> list[bytes]:
-        """The sort positions between buckets. Hashes are even, and plain keys need a sample."""
-        if self.manifest.shuffle or buckets == 1:
-            return [(2**128 * index // buckets).to_bytes(16) for index in range(1, buckets)]
-        samples = workers.run("sampling keys", [partial(self._sample, part) for part in parts])
-        weighted = sorted(one for sample in samples for one in sample)
-        reached = np.cumsum([weight for _, weight in weighted])
-        cuts = np.searchsorted(reached, reached[-1] * np.arange(1, buckets) / buckets)
-        return [weighted[cut][0] for cut in cuts]
+    def _folder(self, number: int) -> Folder:
+        return self.work / f"pass-{number}"
 
-    def _sample(self, part: Part) -> list[tuple[bytes, float]]:
-        chosen = np.random.default_rng(0).integers(part.rows, size=_SAMPLES_PER_PART)
-        places = self._positions(self._load(part).take(chosen)).to_pylist()
-        return [(place, part.bytes + part.rows) for place in places]
+    def _edges(self, cuts: np.ndarray) -> edges.Edge:
+        buckets, runs = self.passes.buckets, len(cuts) - 1
+        if self.steps.manifest.shuffle or buckets == 1:
+            return edges.even_edges(buckets)
+        count = edges.samples_per_run(buckets, runs)
+        calls = (partial(self.steps.sample, self.parts.loads(*c), count) for c in _pairs(cuts))
+        samples = self.workers.run("sampling keys", calls, runs)
+        return edges.sampled_edges(samples, self.parts.sizes_between(cuts), buckets)
 
-    def _load(self, part: Part) -> pa.Table:
-        return conform_table(part.load(), plain_schema(self.manifest.schema))
+    def _runs(self, cuts: np.ndarray, one: Pass, edge: edges.Edge) -> Iterator[Callable[[], Run]]:
+        folder, firsts = self._folder(0), list(map(edge, self.passes.cuts(one, 0)))
+        for run, share in enumerate(_pairs(cuts)):
+            yield partial(self.steps.sort, self.parts.loads(*share), firsts, folder, (0, run))
 
-    def _positions(self, table: pa.Table) -> pa.Array:
-        column = table[self.key].combine_chunks()
-        if pc.count(column, "only_null").as_py():
-            raise keys.null_key(self.key)
-        return keys.positions(self.split, column, self.manifest.shuffle)
+    def _divisions(
+        self, number: int, passes: list[Pass], edge: edges.Edge
+    ) -> Iterator[Callable[[], Run]]:
+        earlier, one = passes[number - 1 : number + 1]
+        source, target = self._folder(number - 1), self._folder(number)
+        for key_range in range(one.ranges):
+            wider, piece = divmod(key_range, self.passes.fanout)
+            firsts = list(map(edge, self.passes.cuts(one, key_range)))
+            for run in range(one.runs):
+                # Runs far apart, because sorted input has a range's rows in neighbouring ones.
+                pieces = Pieces(source, wider, range(run, earlier.runs, one.runs), piece)
+                yield partial(self.steps.divide, pieces, firsts, target, (key_range, run))
 
-    def _run(self, number: int, parts: list[Part], edges: list[bytes]) -> _Run:
-        table = pa.concat_tables(map(self._load, parts))
-        places, size = self._positions(table), 0
-        for batch in table.to_batches():
-            features.check_declared(batch.to_struct_array(), self.declared)
-            size += 0 if self.manifest.features else sum(map(value_bytes, batch.columns))
-        if node := self.manifest.features:
-            step = max(1, _ENCODE_BYTES * len(table) // max(1, bytes_in(table)))
-            records = [framing.frame(encode(batch, node)) for batch in table.to_batches(step)]
-            size = sum(int(wire.sizes(one).sum()) for one in records) - framing.FRAME_BYTES * len(
-                table
-            )
-            table = pa.table([pa.chunked_array(records), table[self.key]], ["", self.key])
-        table = _sorted(table.append_column("position", places))
-        places = table.columns[-1]
-        cuts = [
-            0,
-            *(bisect_left(places, e, key=lambda one: one.as_py()) for e in edges),
-            len(table),
-        ]
-        name, sizes = f"{self.split}-{number}", []
-        with self.work.writing(name) as path, open(path, "wb") as file:
-            for start, stop in pairwise(cuts):
-                sizes.append(file.write(serialize(table[start:stop])) if stop > start else 0)
-        return _Run(name, np.diff(cuts), offsets_of(np.array(sizes)), size)
+    def _write(
+        self, bucket_rows: np.ndarray, last: Pass, stored_bytes: int, num_shards: int | None
+    ) -> Split:
+        manifest, rows = self.steps.manifest, self.parts.rows
+        count = num_shards or layout.shard_count(stored_bytes, rows)
+        group_rows = layout.rows_per_group(stored_bytes, rows, manifest.format)
+        apart = lists_groups_apart(rows // group_rows, len(manifest.schema))
+        folder, ends = self._folder(self.passes.count - 1), np.cumsum(bucket_rows)
 
-    def _write(self, name: str, buckets: list[_Bucket], group_rows: int) -> Shard:
-        groups = _regroup(map(self._merge, buckets), group_rows)
-        with self.staging.writing(name) as path:
-            if self.manifest.features:
-                return write_tfrecord(path, name, (group.column(0) for group in groups))
-            last = len(self.manifest.schema)
-            with_firsts = ((g.column(last)[0].as_py(), g.remove_column(last)) for g in groups)
-            return write_parquet(path, name, plain_schema(self.manifest.schema), with_firsts)
+        def buckets_of(start: int, stop: int) -> Iterator[tuple[Pieces, int, int]]:
+            while start < stop:
+                bucket = int(np.searchsorted(ends, start, "right"))
+                key_range, piece = divmod(bucket, self.passes.fanout)
+                end = int(ends[bucket])
+                skip, take = start - end + int(bucket_rows[bucket]), min(stop, end) - start
+                yield Pieces(folder, key_range, range(last.runs), piece), skip, take
+                start += take
 
-    def _merge(self, bucket: _Bucket) -> pa.Table:
-        table = _sorted(pa.concat_tables(load_table(self.work, *piece) for piece in bucket.pieces))
-        places = table.columns[-1]
-        if (row := pc.index(pc.equal(places[1:], places[:-1]), True).as_py()) >= 0:
-            key = table.column(table.column_names.index(self.key))[row].as_py()
-            raise ShardError(
-                f"The key {key!r} of column {self.key!r} is a duplicate in {self.split!r}."
-            )
-        return table.slice(bucket.skip, bucket.take)
+        def writes() -> Iterator[Callable[[], Shard]]:
+            for index, span in enumerate(pairwise(layout.shard_boundaries(rows, count))):
+                split = self.steps.split
+                name = layout.shard_name(manifest.name, split, manifest.format, index, count)
+                yield partial(self.steps.write, name, list(buckets_of(*span)), group_rows, apart)
+
+        written = dict(self.workers.run("writing shards", writes(), count))
+        return Split(stored_bytes, [written[index] for index in range(count)], apart)
 
 
-def _bucket(runs: list[_Run], index: int, skip: int, take: int) -> _Bucket:
-    pieces = [
-        (run.name, int(run.offsets[index]), int(run.offsets[index + 1] - run.offsets[index]))
-        for run in runs
-        if run.rows[index]
-    ]
-    return _Bucket(pieces, skip, take)
-
-
-def _sorted(table: pa.Table) -> pa.Table:
-    return table.take(keys.sorting_indices(table.columns[-1].combine_chunks()))
-
-
-def _regroup(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
-    held = None
-    for table in tables:
-        held = table if held is None else pa.concat_tables([held, table])
-        while len(held) >= rows:
-            yield held[:rows]
-            held = held[rows:]
-    if held:
-        yield held
+def _pairs(cuts: np.ndarray) -> Iterator[tuple[int, int]]:
+    return pairwise(map(int, cuts))

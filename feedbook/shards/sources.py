@@ -3,8 +3,7 @@
 import math
 import os
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,24 +13,17 @@ from feedbook.formats.columns import bytes_in, conform_table, value_bytes
 from feedbook.formats.errors import ShardError, blaming
 from feedbook.formats.finding import Found
 from feedbook.formats.interface import DataFile
-from feedbook.formats.ipc import deserialize, serialize
 from feedbook.formats.scratch import Scratch
 from feedbook.formats.widening import joined_schema
 from feedbook.shards.keys import check_key_column
+from feedbook.shards.parts import Part, SpooledParts
+from feedbook.shards.pieces import write_pieces
 from feedbook.shards.progress import Progress
 from feedbook.shards.workers import raising_causes
 from feedbook.storage import Folder
 from feedbook.storage.threads import in_threads
 
 _PART_BYTES = 8 * 2**20
-
-
-@dataclass(frozen=True)
-class Part:
-    load: Callable[[], pa.Table]
-    rows: int
-    bytes: int
-    schema: pa.Schema
 
 
 def is_local(source: Any) -> bool:
@@ -113,29 +105,25 @@ def _cut(run: range, size: int, part_bytes: int) -> Iterator[tuple[range, int]]:
         yield run[len(run) * index // count : len(run) * (index + 1) // count], size // count
 
 
-def dataset_parts(dataset: Any, key: str, work: Folder, progress: Progress) -> list[Part]:
+def dataset_parts(dataset: Any, key: str, folder: Folder, progress: Progress) -> SpooledParts:
     """Run the dataset once, straight into files. So it needs no room in the object store."""
 
     def spool(table: pa.Table) -> pa.Table:
-        written, schema = [], table.schema.serialize().to_pybytes()
-        for part in table_parts(table):  # So that one large block still makes several tasks.
-            work.write(name := uuid.uuid4().hex, data := serialize(part.load()))
-            written.append({"name": name, "rows": part.rows, "bytes": len(data), "schema": schema})
-        return pa.Table.from_pylist(written)
+        if not (cut := table_parts(table)):  # So that one large block still makes several tasks.
+            return pa.table({})
+        name, schema = uuid.uuid4().hex, table.schema.serialize().to_pybytes()
+        write_pieces(folder, name, len(cut), (part.load() for part in cut))
+        sizes = {"parts": len(cut), "rows": len(table), "size": bytes_in(table)}
+        return pa.Table.from_pylist([{"name": name, "schema": schema, **sizes}])
 
-    parts, schemas, rows = [], {}, 0
+    folder.create()
+    parts, schemas = SpooledParts(folder), {}
     spooled = dataset.map_batches(spool, batch_format="pyarrow", batch_size=None)
     with raising_causes():
-        for found in spooled.iter_rows():
-            if found["schema"] not in schemas:
-                schemas[found["schema"]] = pa.ipc.read_schema(pa.py_buffer(found["schema"]))
-                check_key_column(schemas[found["schema"]], key)
-            load = partial(load_table, work, found["name"])
-            parts.append(Part(load, found["rows"], found["bytes"], schemas[found["schema"]]))
-            rows += found["rows"]
-            progress.show(f"read {rows:,} rows")
+        for block in spooled.iter_rows():
+            if (schema := block["schema"]) not in schemas:
+                schemas[schema] = pa.ipc.read_schema(pa.py_buffer(schema))
+                check_key_column(schemas[schema], key)
+            parts.add(block["name"], block["parts"], block["rows"], block["size"], schemas[schema])
+            progress.show(f"read {parts.rows:,} rows")
     return parts
-
-
-def load_table(folder: Folder, name: str, offset: int = 0, length: int | None = None) -> pa.Table:
-    return deserialize(folder.read(name, offset, length))

@@ -15,7 +15,7 @@ from feedbook.formats.tfrecord.file import ExampleParquetFile, TFRecordFile
 from feedbook.formats.widening import chosen_columns
 from feedbook.shards import keys as key_order
 from feedbook.shards.expressions import resolve
-from feedbook.shards.manifest import MANIFEST, Manifest
+from feedbook.shards.manifest import MANIFEST, Manifest, Shard, read_groups
 from feedbook.shards.progress import Progress
 from feedbook.shards.tfds_metadata import read_metadata
 from feedbook.shards.versions import find_version
@@ -65,6 +65,7 @@ class Stored:
         self.class_names = manifest.class_names
         self.folder = folder
         self._files: dict[tuple[str, int], GroupedFile] = {}
+        self._shards: dict[tuple[str, int], Shard] = {}
 
     def __repr__(self) -> str:
         rows = {name: sum(lengths) for name, lengths in self.shard_lengths.items()}
@@ -155,10 +156,11 @@ class Stored:
         """
         problems, report = [], Progress(self.manifest.name, progress)
         for split, lengths in self.shard_lengths.items():
+            row_bytes = self._row_bytes(split)
             for index in range(len(lengths)):
                 report.show(f"verified {index} of {len(lengths)} shards of {split}")
                 try:
-                    self._file(split, index).verify(self.schema, self._row_bytes(split))
+                    self._file(split, index).verify(self.schema, row_bytes)
                 except ShardError as problem:
                     problems.append(str(problem))
         if problems:
@@ -171,17 +173,40 @@ class Stored:
     def pieces(
         self, expr: str, rounding: str = "closest"
     ) -> list[tuple[GroupedFile, int, int, float]]:
+        chosen = resolve(expr, self.shard_lengths, rounding)
+        apart = (piece[:2] for piece in chosen if self.manifest.splits[piece[0]].groups_apart)
+        in_threads(lambda place: self._file(*place), apart, self.folder.threads)
+        row_bytes = {split: self._row_bytes(split) for split in self.shard_lengths}
         return [
-            (self._file(split, index), skip, take, self._row_bytes(split))
-            for split, index, skip, take in resolve(expr, self.shard_lengths, rounding)
+            (self._file(split, index), skip, take, row_bytes[split])
+            for split, index, skip, take in chosen
         ]
+
+    def fingerprints(self) -> list[Any]:
+        # One for each shard that has rows. No list of groups is read for them.
+        def fingerprint(piece: tuple[str, int, int, int]) -> Any:
+            split, index, _, _ = piece
+            stored = self.manifest.splits[split]
+            if stored.groups_apart:
+                return stored.shards[index].crc32c
+            return self._file(split, index).fingerprint()
+
+        return in_threads(fingerprint, resolve("all", self.shard_lengths), self.folder.threads)
 
     def _row_bytes(self, split: str) -> float:
         return max(16.0, self.manifest.splits[split].bytes / max(1, sum(self.shard_lengths[split])))
 
+    def _shard(self, split: str, index: int) -> Shard:
+        stored = self.manifest.splits[split]
+        if not stored.groups_apart:
+            return stored.shards[index]
+        if (split, index) not in self._shards:
+            self._shards[split, index] = read_groups(self.folder, stored.shards[index])
+        return self._shards[split, index]
+
     def _file(self, split: str, index: int) -> GroupedFile:
         if (split, index) not in self._files:
-            shard, node = self.manifest.splits[split].shards[index], self.manifest.features
+            shard, node = self._shard(split, index), self.manifest.features
             reader = TFRecordFile if self.manifest.format == "tfrecord" else ExampleParquetFile
             self._files[split, index] = (
                 reader(self.folder, shard, node) if node else ParquetFile(self.folder, shard)
@@ -196,9 +221,8 @@ class Stored:
         for place in wanted:  # Hex sorts as the bytes do.
             index = bisect_right(shards, place.hex(), key=lambda shard: shard.group_firsts[0]) - 1
             if index >= 0:
-                by_group[index, bisect_right(shards[index].group_firsts, place.hex()) - 1].append(
-                    place
-                )
+                firsts = self._shard(split, index).group_firsts
+                by_group[index, bisect_right(firsts, place.hex()) - 1].append(place)
 
         def place_of(key: pa.Scalar) -> bytes:
             return key_order.position(split, key.as_py(), shuffle)

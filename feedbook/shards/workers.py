@@ -1,63 +1,103 @@
 """Runs the steps of a build, in threads or as Ray tasks."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any
+from itertools import islice
+from typing import Any, Protocol
 
 from feedbook.formats.errors import ShardError
 from feedbook.shards.progress import Progress
 from feedbook.storage.retry import Result, StorageError
+
+DEFAULT_BUFFER_BYTES, SMALLEST_BUFFER_BYTES = 2**30, 2**20
+_COPIES_IN_A_TASK = 4  # It loads, joins, sorts and encodes a bucket.
+_COPIES_IN_A_THREAD = 10  # Threads share one bound, so theirs leaves room for unequal buckets.
+_CALLS_AHEAD = 1024  # Enough waiting tasks for Ray's autoscaler to add nodes.
+
+
+class Workers(Protocol):
+    def count(self) -> int: ...
+
+    def run(
+        self, verb: str, calls: Iterable[Callable[[], Result]], total: int
+    ) -> Iterator[tuple[int, Result]]:
+        """Each call's number and result, in any order. Calls are taken as there is room for them.
+
+        After an error, no call is still running.
+        """
 
 
 class Threads:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
 
-    def count(self) -> int:
+    @staticmethod
+    def count() -> int:
         return min(8, os.cpu_count() or 1)
 
-    def run(self, verb: str, calls: Sequence[Callable[[], Result]]) -> list[Result]:
-        """The result of each call. After an error, no call is still running."""
-        with ThreadPoolExecutor(self.count()) as threads:
-            futures = [threads.submit(call) for call in calls]
-            try:
-                for done, future in enumerate(futures):
-                    while wait([future], timeout=1).not_done:
-                        self._progress.show(f"{verb}, {done} of {len(calls)} done")
-                    future.result()
-                    self._progress.show(f"{verb}, {done + 1} of {len(calls)} done")
-            finally:
-                threads.shutdown(cancel_futures=True)
-        return [future.result() for future in futures]
+    @classmethod
+    def largest_bucket(cls, buffer_bytes: int) -> int:
+        return buffer_bytes // (cls.count() * _COPIES_IN_A_THREAD)
+
+    def run(
+        self, verb: str, calls: Iterable[Callable[[], Result]], total: int
+    ) -> Iterator[tuple[int, Result]]:
+        threads = ThreadPoolExecutor(self.count())
+        futures = map(threads.submit, calls)
+        try:
+            waiting = deque(islice(futures, _CALLS_AHEAD))
+            for done in range(total):
+                while wait([waiting[0]], timeout=1).not_done:
+                    self._progress.show(f"{verb}, {done} of {total} done")
+                yield done, waiting.popleft().result()
+                waiting.extend(islice(futures, 1))
+                self._progress.show(f"{verb}, {done + 1} of {total} done")
+        finally:
+            threads.shutdown(cancel_futures=True)
 
 
-class RayTasks(Threads):
+class RayTasks:
     """Ray runs a task again if its worker dies. Every step can be repeated."""
 
-    def count(self) -> int:
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    @staticmethod
+    def count() -> int:
         import ray
 
         return max(1, int(ray.cluster_resources().get("CPU", 1)))
 
-    def run(self, verb: str, calls: Sequence[Callable[[], Result]]) -> list[Result]:
+    @staticmethod
+    def largest_bucket(buffer_bytes: int) -> int:
+        return buffer_bytes // _COPIES_IN_A_TASK
+
+    def run(
+        self, verb: str, calls: Iterable[Callable[[], Result]], total: int
+    ) -> Iterator[tuple[int, Result]]:
         import ray
 
         task = ray.remote(max_retries=10)(_call)
-        running = refs = [task.remote(call) for call in calls]
-        results: dict[Any, Result] = {}
+        refs = ((task.remote(call), number) for number, call in enumerate(calls))
+        running: dict[Any, int] = {}
+        done = 0
         try:
             with raising_causes():
+                running.update(islice(refs, _CALLS_AHEAD + 2 * self.count()))
                 while running:
-                    done, running = ray.wait(running, timeout=1)
-                    results.update(zip(done, ray.get(done), strict=True))
-                    self._progress.show(f"{verb}, {len(results)} of {len(calls)} done")
+                    ray.wait(list(running), timeout=1)
+                    ready, _ = ray.wait(list(running), num_returns=len(running), timeout=0)
+                    yield from zip(map(running.pop, ready), ray.get(ready), strict=True)
+                    running.update(islice(refs, len(ready)))
+                    done += len(ready)
+                    self._progress.show(f"{verb}, {done} of {total} done")
         finally:
             for ref in running:
                 ray.cancel(ref)
-            ray.wait(running, num_returns=len(running) or 1, timeout=5)
-        return [results[ref] for ref in refs]
+            ray.wait(list(running), num_returns=len(running) or 1, timeout=5)
 
 
 @contextmanager

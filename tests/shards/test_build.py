@@ -18,14 +18,14 @@ from folder_helpers import needs_pyarrow_25
 from shard_helpers import DATA, FORMATS, build, every_feature, hash_order, ids, rows, shard_files
 
 from feedbook import shards
-from feedbook.shards import progress, sorting, sources
+from feedbook.shards import passes, progress, sources
 
 both_formats = pytest.mark.parametrize("file_format", FORMATS)
 
 
 @pytest.fixture
 def many_buckets(monkeypatch):
-    monkeypatch.setattr(sorting, "BUCKET_BYTES", 5000)
+    monkeypatch.setattr(passes, "BUCKET_BYTES", 5000)
     monkeypatch.setattr(sources, "_PART_BYTES", 3000)
 
 

@@ -10,7 +10,7 @@ import ray
 from shard_helpers import FORMATS, build, hash_order, ids, rows, shard_files
 
 from feedbook import shards
-from feedbook.shards.sorting import SplitSorter
+from feedbook.shards.steps import Steps
 
 pytestmark = pytest.mark.usefixtures("small_store")
 
@@ -73,11 +73,11 @@ def test_killed_workers_change_nothing(tmp_path, monkeypatch):
 
         return run
 
-    class Dying(SplitSorter):
-        _run = dying(SplitSorter._run, tmp_path / "run")
-        _write = dying(SplitSorter._write, tmp_path / "write")
+    class Dying(Steps):
+        sort = dying(Steps.sort, tmp_path / "run")
+        write = dying(Steps.write, tmp_path / "write")
 
-    monkeypatch.setattr("feedbook.shards.building.SplitSorter", Dying)
+    monkeypatch.setattr("feedbook.shards.building.Steps", Dying)
     read = dying(lambda batch: batch, tmp_path / "read")
     stored = build(tmp_path, ray.data.range(500).map_batches(read, batch_size=None), num_shards=3)
     assert set(os.listdir(tmp_path)) == {"demo", "read", "run", "write"}

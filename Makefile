@@ -16,11 +16,15 @@ OLDEST_TESTS ?= tests/test_ray_private.py tests/formats/test_types.py tests/form
 	tests/loader/test_packed.py tests/shards/test_s3.py tests/integrations/test_data_config.py
 RESULTS ?= _build/bench-results.json
 
-.PHONY: html venv doctest record lint unit slow browser interop bench bench-nightly bench-ci oldest versions guide test serve clean
+.PHONY: html quick venv doctest record lint unit slow browser interop bench bench-nightly bench-ci oldest versions guide test serve clean
 .NOTPARALLEL:  # Each target may start Ray, and one cluster runs at a time.
 
 html: $(READY)
 	$(BIN)/feedbook build $(SITE) $(if $(PAGE),--page "$(PAGE)")
+
+# Like html, but runs only the examples that have changed since a build last ran them.
+quick: $(READY)
+	$(BIN)/feedbook build $(SITE) --reuse $(if $(PAGE),--page "$(PAGE)")
 
 venv: $(READY)
 

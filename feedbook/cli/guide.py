@@ -71,12 +71,20 @@ def build(
         ),
     ] = None,
     timeout: Timeout = DEFAULT_TIMEOUT_S,
+    reuse: Annotated[
+        bool,
+        typer.Option(
+            "--reuse",
+            help="Keep an example's output from the last build, if its script, feedbook and Ray "
+            "have not changed since.",
+        ),
+    ] = False,
 ) -> None:
     """Run the examples and build the site from what they print and draw."""
     guide = _guide("site")
     from feedbook.guide.site import build_site
 
-    build_site(guide, directory, page, timeout)
+    build_site(guide, directory, page, timeout, reuse=reuse)
     print(f"The site is at {directory / 'index.html'}")
 
 
@@ -180,7 +188,7 @@ def init(
 
 @app.command()
 def fetch() -> None:
-    """Download the pretrained model now, so that nothing later needs the network."""
+    """Download the pretrained models now, so that nothing later needs the network."""
     require_docs_extra()
     fetch_models(Guide.find().examples)
 

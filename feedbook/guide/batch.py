@@ -8,14 +8,22 @@ from feedbook.guide import outputs
 from feedbook.guide.catalog import Example, read_text
 from feedbook.guide.models import fetch_models
 from feedbook.guide.runner import ExampleFailed, Outcome, Runner, running_order
+from feedbook.guide.saved_outcomes import forget_outcome, save_outcome
 
 
 def check_all(examples: list[Example], timeout_s: float) -> dict[Example, Outcome]:
-    return _run_all(examples, timeout_s, Runner.check)
+    return _run_all(examples, timeout_s, _check_and_save)
 
 
 def record_all(examples: list[Example], timeout_s: float) -> None:
     _run_all(examples, timeout_s, _record)
+
+
+def _check_and_save(runner: Runner, example: Example) -> Outcome:
+    forget_outcome(example)  # If it fails now, no quick build may pass on its earlier output.
+    outcome = runner.check(example)
+    save_outcome(example, outcome)
+    return outcome
 
 
 def _record(runner: Runner, example: Example) -> Outcome:

@@ -6,6 +6,7 @@ from docutils import nodes
 from sphinx.util.docutils import SphinxDirective
 
 from feedbook.guide.bench_tables import BenchProfile, BenchSetup, BenchTable
+from feedbook.guide.calls.directive import RayCalls
 from feedbook.guide.command_reference import Commands
 from feedbook.guide.findings_table import BenchFindings
 from feedbook.guide.gallery import Gallery
@@ -30,6 +31,7 @@ DIRECTIVES = {
     "commands": Commands,
     "gallery": Gallery,
     "keywords": Keywords,
+    "ray-calls": RayCalls,
     "release-changes": ReleaseChanges,
     "release-needs": ReleaseNeeds,
     "releases": Releases,

@@ -13,6 +13,7 @@ from feedbook.guide.listing import printed_in_step, step_count
 from feedbook.guide.listing_html import render_listing
 from feedbook.guide.models import models_for
 from feedbook.guide.needs import packages_for
+from feedbook.guide.notebooks import has_notebook
 from feedbook.guide.releases.directives import short
 from feedbook.guide.releases.stored import Release
 from feedbook.guide.runner import Outcome
@@ -50,7 +51,11 @@ def page_notes(examples: list[Example], did_run: bool) -> list[nodes.Element]:
         f", and they download the model <code>{escape(name)}</code>"
         for name in models_for(examples)
     )
-    return [stamp, _html(f'<p class="needs">The examples need {packages}{models}.</p>')]
+    notes = [stamp, _html(f'<p class="needs">The examples need {packages}{models}.</p>')]
+    if has_notebook(page := examples[0].page):
+        link = f'<a href="{escape(page.stem)}.ipynb" download>Download this page as a notebook</a>'
+        notes.append(_html(f'<p class="notebook">{link}</p>'))
+    return notes
 
 
 def _header(cell: Cell) -> nodes.paragraph:

@@ -57,6 +57,14 @@ def step_count(source: str) -> int:
     return max(_step_numbers(source.split("\n")))
 
 
+def code_of_step(source: str, step: int) -> str:
+    """The lines of one step. A fold's title stays, as a plain comment."""
+    texts = source.split("\n")
+    numbered = zip(texts, _step_numbers(texts), strict=True)
+    kept = [text for text, number in numbered if number == step and text != _END_REGION]
+    return "\n".join(re.sub(r"^# region ", "# ", text) for text in kept).strip()
+
+
 def printed_in_step(printed: str, step: int | None) -> str:
     """The output of one step, which begins with a line such as ``Step 2: Train``."""
     if step is None:

@@ -43,6 +43,10 @@ def _markdown(page: BuiltPage) -> str:
     for link in article.select("a[href]"):
         link["href"] = re.sub(r"^([\w-]+)\.html", r"\1.md", str(link["href"]))
         del link["title"]
+    return as_markdown(article)
+
+
+def as_markdown(article: Tag) -> str:
     converter = _Converter(
         heading_style="atx", bullets="-", code_language_callback=_language, escape_underscores=False
     )
@@ -58,5 +62,5 @@ def _language(listing: Tag) -> str:
 
 
 def _opening(page: BuiltPage) -> str:
-    paragraph = page.article.select_one("section > p:not(.ran-on, .needs, .keywords)")
+    paragraph = page.article.select_one("section > p:not(.ran-on, .needs, .notebook, .keywords)")
     return words_of(paragraph) if paragraph else page.title

@@ -11,7 +11,9 @@ from feedbook.guide.built_pages import BuiltPage, words_of
 
 # A call in the API reference and a term in the glossary are results of their own.
 _ENTRIES = "section, dl.py, dl.glossary > dt"
-_NOT_SEARCHED = ".ran-on, .needs, .cards, .gallery, .example-releases, .release-run"
+_NOT_SEARCHED = (
+    ".ran-on, .needs, .notebook, .cards, .gallery, .calls, .example-releases, .release-run"
+)
 
 
 def write_search_index(pages: list[BuiltPage], site: Path) -> None:

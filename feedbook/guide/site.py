@@ -14,6 +14,7 @@ from sphinx.util.docutils import docutils_namespace, patch_docutils
 from feedbook.guide.catalog import Example, Guide, GuideError
 from feedbook.guide.own_docs.blocks import blocks_in
 from feedbook.guide.runner import Outcome, Runner
+from feedbook.guide.saved_outcomes import save_outcome, saved_outcome
 from feedbook.guide.site_folder import check_site_folder, publish_site
 
 
@@ -24,11 +25,13 @@ def build_site(
     timeout_s: float,
     already_run: dict[Example, Outcome] | None = None,
     blocks_have_run: bool = False,
+    reuse: bool = False,
 ) -> None:
     """Run the examples and write the site. Any warning is a failure.
 
     With ``page``, only its examples run. An existing site keeps its other pages, and in a new one
-    they show their recordings and say so.
+    they show their recordings and say so. With ``reuse``, an example runs only if it has no
+    saved outcome that still holds.
     """
     if not (guide.root / "conf.py").is_file():
         raise GuideError(f"{guide.root} has no conf.py. `feedbook init` writes one to copy.")
@@ -36,6 +39,11 @@ def build_site(
     check_site_folder(target)
     if not blocks_have_run:
         _run_inline_blocks(guide.pages_named(page), timeout_s)
+    already_run = already_run or {}
+    for example, outcome in already_run.items():
+        save_outcome(example, outcome)
+    if reuse:
+        already_run = _saved_outcomes(guide) | already_run
     to_write = [chosen] if chosen and (target / "searchindex.js").exists() else []
     # Fresh doctrees each time: Sphinx's cache would keep stale output and forget warnings.
     with tempfile.TemporaryDirectory() as work, patch_docutils(guide.root), docutils_namespace():
@@ -54,7 +62,7 @@ def build_site(
                 warning=sys.stderr,
                 warningiserror=True,
             )
-            app.emit("feedbook-already-run", already_run or {})
+            app.emit("feedbook-already-run", already_run)
             app.build(filenames=to_write)
         except ExtensionError as error:
             if isinstance(error.orig_exc, GuideError):
@@ -63,6 +71,13 @@ def build_site(
         publish_site(built, target)
     if app.statuscode:
         raise GuideError("Sphinx reported the warnings above.")
+
+
+def _saved_outcomes(guide: Guide) -> dict[Example, Outcome]:
+    examples = [example for example in guide.examples if example.script.is_file()]
+    saved = {example: outcome for example in examples if (outcome := saved_outcome(example))}
+    print(f"Reusing the output of {len(saved)} of {len(examples)} examples.", file=sys.stderr)
+    return saved
 
 
 def _run_inline_blocks(pages: list[Path], timeout_s: float) -> None:

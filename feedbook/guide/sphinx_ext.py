@@ -13,6 +13,7 @@ from feedbook.guide.built_pages import read_pages
 from feedbook.guide.catalog import Example, Guide, GuideError, cells_on, examples_on, read_text
 from feedbook.guide.directives import DIRECTIVES
 from feedbook.guide.example_nodes import fill_cell, page_notes
+from feedbook.guide.notebooks import has_notebook, write_notebook
 from feedbook.guide.plain_pages import write_plain_pages
 from feedbook.guide.releases.stored import read_releases
 from feedbook.guide.runner import DEFAULT_TIMEOUT_S, Outcome
@@ -68,6 +69,9 @@ def _write_derived_files(app: Sphinx, error: Exception | None) -> None:
         pages = read_pages(app)
         write_search_index(pages, Path(app.outdir))
         write_plain_pages(pages, Path(app.outdir), app.config.project)
+        for page in pages:
+            if has_notebook(source := Path(app.env.doc2path(page.name))):
+                write_notebook(page, cells_on(source), Path(app.outdir))
 
 
 def setup(app: Sphinx) -> None:

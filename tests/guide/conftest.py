@@ -17,7 +17,7 @@ class ScratchGuide:
         self.root = root
         self.page = root / "source" / "index.md"
         self.scripts = root / "doc_code" / "demo"
-        self.env = os.environ | {"FEEDBOOK_GUIDE": str(root)}
+        self.env = os.environ | {"FEEDBOOK_GUIDE": str(root), "XDG_CACHE_HOME": str(root / "cache")}
         self.command = [sys.executable, "-m", "feedbook"]
         self.page.parent.mkdir()
         self.scripts.mkdir(parents=True)

@@ -16,7 +16,7 @@ OLDEST_TESTS ?= tests/test_ray_private.py tests/formats/test_types.py tests/form
 	tests/loader/test_packed.py tests/shards/test_s3.py tests/integrations/test_data_config.py
 RESULTS ?= _build/bench-results.json
 
-.PHONY: html quick venv doctest record lint unit slow browser interop bench bench-nightly bench-ci oldest versions guide test serve clean
+.PHONY: html quick venv doctest record lint unit slow browser notebooks interop bench bench-nightly bench-ci oldest versions guide test serve clean
 .NOTPARALLEL:  # Each target may start Ray, and one cluster runs at a time.
 
 html: $(READY)
@@ -65,7 +65,11 @@ slow: $(READY)
 	$(BIN)/pytest --ignore tests/browser -m slow --durations 10
 
 browser: html
-	$(BIN)/pytest tests/browser
+	$(BIN)/pytest tests/browser -m "not slow"
+
+# Downloads each notebook from the site, and runs it in a Jupyter kernel.
+notebooks: quick
+	$(BIN)/pytest tests/browser -m slow
 
 interop: $(INTEROP)/.ready
 	$(INTEROP)/bin/pytest tests/interop
@@ -95,7 +99,7 @@ versions: $(READY)
 # The Sybil run, the site built from that same run, and the browser tests.
 guide: $(READY)
 	$(BIN)/feedbook check --site $(SITE)
-	$(BIN)/pytest tests/browser
+	$(BIN)/pytest tests/browser -m "not slow"
 
 test: lint unit oldest interop bench-ci guide
 

@@ -34,6 +34,7 @@ html_copy_source = False
 html_use_index = False
 html_theme_options = {
     "home_page_in_toc": True,
+    "show_navbar_depth": 0,  # Only the group of the current page is open, so all fit on a screen.
     "use_download_button": False,
     "use_fullscreen_button": False,
     "navbar_persistent": [],

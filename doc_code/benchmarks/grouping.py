@@ -5,7 +5,7 @@ import sys
 import data
 import pyarrow as pa
 import ray
-from harness import connect, measure
+from harness import connect, in_memory, measure
 from ray.data.context import ShuffleStrategy
 
 operation, groups, strategy = sys.argv[1:]
@@ -28,8 +28,7 @@ def run() -> list[tuple]:
 
 connect()
 ray.data.DataContext.get_current().shuffle_strategy = ShuffleStrategy(strategy)
-source = ray.data.read_parquet(files).select_columns([key, "l_orderkey"])
-source = source.repartition(8).materialize()  # So that only the grouping is timed.
+source = in_memory(ray.data.read_parquet(files).select_columns([key, "l_orderkey"]))
 expected = data.sql(f"select {key}, sum(l_orderkey) from t group by 1 order by 1", files)
 measure(
     "Ray Data",

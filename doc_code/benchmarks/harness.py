@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 SCALE = float(os.environ["FEEDBOOK_BENCH_SCALE"])
-REPEATS = int(os.environ["FEEDBOOK_BENCH_REPEATS"])
+# On a cluster that grows, the wait for nodes is part of the time, and only one run has it.
+COLD_START = "COLD_START" in os.environ
+REPEATS = 1 if COLD_START else int(os.environ["FEEDBOOK_BENCH_REPEATS"])
 
 
 def scaled(count: float) -> int:
@@ -25,12 +27,23 @@ def connect(warm: bool = True, **options: Any) -> None:
         if Path(file).is_relative_to(Path(__file__).parent):
             ray.cloudpickle.register_pickle_by_value(module)
     ray.init(**options)
-    if not warm:
+    if COLD_START or not warm:
         return
     blocks = 4 * int(ray.cluster_resources().get("CPU", 1))
     ray.data.range(blocks, override_num_blocks=blocks).map(
         lambda row: time.sleep(0.1) or row
     ).take_all()
+
+
+def in_memory(dataset: Any) -> Any:
+    """Leaves the read out of the timing. On a cold start there is no node to hold the rows yet."""
+    return dataset if COLD_START else dataset.repartition(8).materialize()
+
+
+def live_nodes() -> dict[str, int]:
+    import ray
+
+    return {"nodes_at_end": sum(node["Alive"] for node in ray.nodes())}
 
 
 def measure(
@@ -51,7 +64,7 @@ def measure(
         if not agrees(found := answer(result), expected):
             sys.exit(f"{name} gave a wrong answer: {str(found)[:500]}, not {str(expected)[:500]}")
         del result
-    report(name, spans, rows, notes())
+    report(name, spans, rows, notes() | (live_nodes() if COLD_START else {}))
 
 
 def measure_fastest(

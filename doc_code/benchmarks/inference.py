@@ -8,7 +8,7 @@ import data
 import numpy as np
 import ray
 import torch
-from harness import connect, measure, scaled
+from harness import connect, live_nodes, measure, scaled
 
 layout, victim = [*sys.argv[1:], None][:2]
 files = data.images(max(128, scaled(1000)))
@@ -68,9 +68,7 @@ def answer(rows: list[dict[str, Any]]) -> tuple[list[int], bool]:
 
 
 def notes() -> dict[str, Any]:
-    found = (
-        chaos.proof(witness) if victim else {"nodes_at_end": sum(n["Alive"] for n in ray.nodes())}
-    )
+    found = chaos.proof(witness) if victim else live_nodes()
     return found | {"device": "GPU" if has_gpu else "CPU"}
 
 

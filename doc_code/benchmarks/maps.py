@@ -7,7 +7,7 @@ import data
 import pyarrow as pa
 import pyarrow.compute as pc
 import ray
-from harness import blocks_of, connect, measure, tally
+from harness import blocks_of, connect, in_memory, measure, tally
 
 operation, batch_format, compute = [*sys.argv[1:], None, None][:3]
 files = data.lineitem(0.1 if operation == "map_batches" else 0.03)
@@ -42,5 +42,5 @@ def run() -> tuple[int, int]:
 
 connect()
 source = ray.data.read_parquet(files).select_columns(["l_orderkey", "l_partkey", "l_comment"])
-source = source.repartition(8).materialize()  # So that only the transform is timed.
+source = in_memory(source)
 measure("Ray Data", run, (rows * (2 if operation == "flat_map" else 1), total + rows), rows)

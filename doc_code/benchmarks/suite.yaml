@@ -79,6 +79,24 @@
   cluster: {cluster_compute: compute/fixed.yaml}
   run: {script: python training.py, wait_for_nodes: {num_nodes: 3}}
 
+- name: image_training.{{workers}}_workers.{{order}}
+  matrix:
+    setup:
+      workers: [2, 4]
+      order: [unshuffled, shuffled, preserve_order, loader]
+  run: {timeout: 400, script: "python image_training.py {{workers}} {{order}}"}
+
+- name: autoscaling
+  frequency: nightly
+  cluster: {cluster_compute: compute/autoscaling.yaml}
+  run: {timeout: 300}
+  variations:
+    - {__suffix__: read, run: {script: COLD_START=1 python read_write.py read_parquet}}
+    - {__suffix__: map, run: {script: COLD_START=1 python maps.py map_batches numpy tasks}}
+    - __suffix__: aggregate
+      run: {script: COLD_START=1 python grouping.py aggregate many shuffle_v2}
+    - {__suffix__: sort, run: {script: COLD_START=1 python reorder.py sort}}
+
 - name: inference
   variations:
     - {__suffix__: fixed, run: {script: python inference.py fixed}}
@@ -140,6 +158,14 @@
     - {__suffix__: 3m, run: {script: '"${INTEROP_PYTHON:?}" shard_speed.py records 3000000'}}
     - __suffix__: images
       run: {script: '"${INTEROP_PYTHON:?}" shard_speed.py pictures 10000 --all-peers'}
+
+- name: shard_plan.{{size}}
+  matrix:
+    adjustments:
+      - with: {size: 001tb, bytes: 1e12}
+      - with: {size: 100tb, bytes: 1e14}
+      - with: {size: 1pb, bytes: 1e15}
+  run: {timeout: 900, script: "python shard_plan.py {{bytes}}"}
 
 - name: loader.{{kind}}
   matrix:

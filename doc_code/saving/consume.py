@@ -1,11 +1,11 @@
 """The same dataset as rows, NumPy batches and Torch tensors."""
 
-import numpy as np
 import ray
 import torch
+from sklearn.datasets import load_iris
 
-# Ten rows of three float64 numbers, in a column named "data".
-dataset = ray.data.from_numpy(np.arange(30.0).reshape(10, 3))
+# Ten flowers with four float64 measurements each, in a column named "data".
+dataset = ray.data.from_numpy(load_iris().data[:10])
 
 rows = list(dataset.iter_rows())
 print(f"{len(rows)} rows, the first: {rows[0]}")
@@ -18,3 +18,7 @@ tensors = dataset.iter_torch_batches(
 )
 for batch in tensors:
     print("Torch batch:", tuple(batch["data"].shape), batch["data"].dtype)
+
+iterator = dataset.iterator()  # what a training worker gets in place of a dataset
+print("an iterator:", iterator.schema().names, len(list(iterator.iter_rows())), "rows")
+print("a dataset again:", iterator.materialize().count(), "rows")

@@ -23,9 +23,13 @@ DRAWINGS = "all => all.map(image => [image.currentSrc, image.getBoundingClientRe
 
 
 @every_page
-def test_nothing_scrolls_sideways_on_a_laptop(page, source):
+def test_nothing_scrolls_sideways_on_a_laptop_and_the_navigation_fits(page, source):
     page.set_viewport_size(LAPTOP)
     page.goto(f"{source.stem}.html")
+    last_group = page.locator("nav.bd-links .caption-text").last.bounding_box()
+    shown = page.locator("nav.bd-links a:visible").last.bounding_box()
+    assert all(box["y"] + box["height"] <= LAPTOP["height"] for box in (last_group, shown))
+    assert page.evaluate("document.querySelector('.bd-sidebar-primary').scrollTop") == 0
     page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
     assert page.evaluate(SIDEWAYS) == []
     assert page.evaluate(WRAPPED_SCRIPTS) == []

@@ -81,6 +81,7 @@ def test_navigation(page):
     page.locator(".cards").get_by_role("link", name="Install").click()
     page.locator("a.right-next").click()
     expect(page.locator("article h1")).to_contain_text("Key concepts")
+    page.locator(".bd-sidebar-primary").get_by_text("Understand the engine").click()
     page.locator(".bd-sidebar-primary").get_by_role("link", name="Memory", exact=True).click()
     expect(page.locator("article h1")).to_contain_text("Memory")
 
@@ -89,6 +90,7 @@ def test_the_menu_opens_on_a_phone(page):
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto("index.html")
     page.locator("button.primary-toggle:visible").click()
+    page.locator("dialog[open]").get_by_text("Understand the engine").click()
     page.get_by_role("link", name="Scheduling", exact=True).click()
     expect(page.locator("article h1")).to_contain_text("Scheduling")
 

@@ -51,7 +51,8 @@ def page_notes(examples: list[Example], did_run: bool) -> list[nodes.Element]:
         f", and they download the model <code>{escape(name)}</code>"
         for name in models_for(examples)
     )
-    notes = [stamp, _html(f'<p class="needs">The examples need {packages}{models}.</p>')]
+    notes: list[nodes.Element] = [stamp]
+    notes.append(_html(f'<p class="needs">The examples need {packages}{models}.</p>'))
     if has_notebook(page := examples[0].page):
         link = f'<a href="{escape(page.stem)}.ipynb" download>Download this page as a notebook</a>'
         notes.append(_html(f'<p class="notebook">{link}</p>'))

@@ -46,14 +46,18 @@ class RayCalls(SphinxDirective):
         used = examples_by_call(Guide(Path(self.env.srcdir).parent).examples)
         unused = calls_by_reason(yaml.safe_load("\n".join(self.content)) or {}, set(used))
         total = f"The examples make {len(used)} of Ray Data's {len(public_calls())} public calls."
-        parts = [f"<p>{total}</p>"]
+        parts: list[nodes.Node] = [nodes.paragraph(text=total)]
         by_owner = {owner: list(calls) for owner, calls in groupby(used, key=_owner)}
         for owner in sorted(by_owner, key=lambda name: (not name.islower(), len(name))):
             entries = "".join(_entry(call, used[call]) for call in by_owner[owner])
-            parts.append(f'<h2 id="{owner}">{owner}</h2><dl>{entries}</dl>')
+            parts.append(_section(owner, f"<dl>{entries}</dl>"))
         reasons = "".join(_reason(reason, calls) for reason, calls in unused.items())
-        parts.append(f'<h2 id="without-an-example">Without an example</h2><ul>{reasons}</ul>')
-        return [nodes.raw("", f'<div class="calls">{"".join(parts)}</div>', format="html")]
+        return [*parts, _section("Without an example", f"<ul>{reasons}</ul>")]
+
+
+def _section(title: str, html: str) -> nodes.section:
+    content = nodes.title(text=title), nodes.raw("", html, format="html")
+    return nodes.section("", *content, ids=[nodes.make_id(title)], classes=["calls"])
 
 
 def _owner(call: str) -> str:

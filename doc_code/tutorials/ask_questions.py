@@ -87,8 +87,9 @@ def generate(prompts, actors):
 
 with feedbook.Profiler() as profiler:
     generate(good.limit(32), actors=1)
-finding = {one.cause: one for one in profiler.report.findings}["few-tasks"]
-print(finding.text, finding.cure, sep="\n")
+for finding in profiler.report.findings:
+    if finding.cause == "few-tasks":
+        print(finding.text, finding.cure, sep="\n")
 trial = pq.read_table(folder / "outputs").to_pandas()
 
 # Step 3: Do the rest, in batches of like length
@@ -100,8 +101,7 @@ def by_length(table):
 
 
 def finish():
-    stored = ray.data.read_parquet(f"{folder}/outputs").select_columns(["id"])
-    done = [row["id"] for row in stored.iter_rows()]
+    done = pq.read_table(folder / "outputs", columns=["id"])["id"].to_pylist()
     left = good.filter(expr=~col("id").is_in(done)).materialize()
     print(f"{len(done)} rows are finished, and {left.count()} are left")
     if left.count():

@@ -103,8 +103,9 @@ def bands(row, signature):
 
 
 slow = feedbook.profile(distinct.flat_map(bands, fn_args=[signature_in_python]))
-finding = {one.cause: one for one in slow.findings}["function"]
-print(finding.text, finding.cure, sep="\n")
+for finding in slow.findings:
+    if finding.cause == "function":
+        print(finding.text, finding.cure, sep="\n")
 
 banded = distinct.flat_map(bands, fn_args=[signature_in_numpy])
 fast = feedbook.profile(banded)

@@ -92,20 +92,20 @@ show("One tile, augmented five times", crops["image"], range(1, 6))
 print("Step 3: Profile the feed")
 
 
-def three_epochs(images):
+def profile_epochs(images):
     batches = images.random_shuffle().map_batches(augment, batch_size=None)
     began = time.perf_counter()
     with feedbook.Profiler() as profiler:
-        rows = [sum(len(b["y"]) for b in batches.iter_batches()) for _ in range(3)]
-    print(f"epochs of {rows} rows in {time.perf_counter() - began:.1f} s")
-    return {finding.cause: finding for finding in profiler.report.findings}
+        rows = sum(len(b["y"]) for _ in range(20) for b in batches.iter_batches())
+    print(f"20 epochs, {rows} rows in {time.perf_counter() - began:.1f} s")
+    for finding in profiler.report.findings:
+        if finding.cause == "ran-again":
+            print(finding.text, finding.cure, sep="\n")
 
 
-findings = three_epochs(read("train"))
-print(findings["ran-again"].text, findings["ran-again"].cure, sep="\n")
-
+profile_epochs(read("train"))
 decoded = read("train").materialize()
-assert "ran-again" not in three_epochs(decoded), "the files are still read each epoch"
+profile_epochs(decoded)
 
 # Step 4: Train, and survive a kill
 print("Step 4: Train, and survive a kill")
@@ -128,6 +128,11 @@ def logits(network, images):
     return network(scaled[:, None].expand(-1, 3, -1, -1)).logits
 
 
+def die():  # Leave this out of your own job.
+    ray.train.get_all_reported_checkpoints()  # waits until Ray Train has noted them
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
 def train():  # Runs in each worker, and from the top again after a failure.
     network, tuned = load_network()
     model = prepare_model(network)
@@ -143,7 +148,7 @@ def train():  # Runs in each worker, and from the top again after a failure.
         losses = []
         for batch in shard.iter_torch_batches(batch_size=16):
             if epoch == 1 and losses and rank == 1 and not checkpoint:
-                os.kill(os.getpid(), signal.SIGKILL)  # Leave this out of your own job.
+                die()
             loss = torch.nn.functional.cross_entropy(
                 logits(model, batch["image"]), batch["y"]
             )

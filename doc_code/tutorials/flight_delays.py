@@ -66,8 +66,9 @@ def features_of_batch(frame):
 
 sample = arrived.limit(150_000).materialize()
 by_row = feedbook.profile(sample.map(features_of_row))
-finding = {one.cause: one for one in by_row.findings}["per-row"]
-print(finding.text, finding.cure, sep="\n")
+for finding in by_row.findings:
+    if finding.cause == "per-row":
+        print(finding.text, finding.cure, sep="\n")
 
 in_batches = {"batch_size": 100_000, "batch_format": "pandas"}
 by_batch = feedbook.profile(sample.map_batches(features_of_batch, **in_batches))

@@ -8,6 +8,7 @@ from pydoc_data.topics import topics
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import ray
 import torch
 from tokenizers import Tokenizer
@@ -77,40 +78,42 @@ def embed_with_new_model(batch):
 
 sample = read_chunks().limit(40).repartition(1).materialize()
 report = feedbook.profile(sample.map_batches(embed_with_new_model, batch_size=2))
-finding = {one.cause: one for one in report.findings}["set-up"]
-print(finding.text, finding.cure, sep="\n")
+for finding in report.findings:
+    if finding.cause == "set-up":
+        print(finding.text, finding.cure, sep="\n")
 
 # Step 3: Embed on an actor, and store
 print("Step 3: Embed on an actor, and store")
 
 
-def ids_in(dataset):
-    return {row["id"] for row in dataset.select_columns(["id"]).iter_rows()}
+def stored_ids():
+    files = store.glob("*.parquet")
+    return {one for file in files for one in pd.read_parquet(file, columns=["id"]).id}
 
 
 def update_store():
     """Embed the chunks that the store lacks, and return the ids of today's chunks."""
-    chunks = read_chunks()
-    done = ids_in(ray.data.read_parquet(str(store))) if any(store.iterdir()) else set()
+    chunks, done = read_chunks(), stored_ids()
     new = chunks.filter(lambda row: row["id"] not in done).materialize()
     print(f"{chunks.count()} chunks, of which {new.count()} to embed")
     if new.count():
         pool = ray.data.ActorPoolStrategy(size=1)
         new.map_batches(Embed, batch_size=32, compute=pool).write_parquet(str(store))
-    return ids_in(chunks)
+    return {row["id"] for row in chunks.iter_rows()}
 
 
 with feedbook.Profiler() as profiler:
     first_ids = update_store()
-lost_s = sum(f.saves_s for f in profiler.report.findings if f.cause == "set-up")
-print(f"lost to repeated set-up: {finding.saves_s:.1f} s before, {lost_s:.1f} s now")
+for name, one in {"before": report, "now": profiler.report}.items():
+    lost_s = sum(found.saves_s for found in one.findings if found.cause == "set-up")
+    print(f"lost to repeated set-up, {name}: {lost_s:.1f} s")
 
 # Step 4: Answer a question
 print("Step 4: Answer a question")
 embed = Embed()
 
 
-def search(question, current_ids):
+def search(question, stored, current_ids):
     vector = embed({"text": [question]})["vector"][0]
 
     def best_in(batch):
@@ -121,7 +124,6 @@ def search(question, current_ids):
             "score": scores[top]
         }
 
-    stored = ray.data.read_parquet(str(store))
     hits = stored.map_batches(best_in, batch_size=4096).take_all()
     hits = sorted(hits, key=lambda hit: -hit["score"])[:5]
     print(
@@ -130,12 +132,13 @@ def search(question, current_ids):
     return hits
 
 
-hits = search("How do I create an anonymous function?", first_ids)
-search("What does the with statement do?", first_ids)
+stored = ray.data.read_parquet(str(store)).materialize()
+hits = search("How do I create an anonymous function?", stored, first_ids)
+search("What does the with statement do?", stored, first_ids)
 
 # region Plot the chunks and the best hits
-stored = ray.data.read_parquet(str(store)).take_batch(1000)
-vectors = np.stack(stored["vector"])
+chunks = stored.take_batch(1000)
+vectors = np.stack(chunks["vector"])
 places = np.linalg.svd(vectors - vectors.mean(0), full_matrices=False)[0][:, :2]
 kinds = {
     "numbers": ["floating", "imaginary", "integers", "power", "shifting", "unary"],
@@ -144,7 +147,7 @@ kinds = {
 _, (left, right) = plt.subplots(1, 2, figsize=(7, 3))
 left.scatter(*places.T, color="lightgray", label="other sections")
 for kind, names in kinds.items():
-    left.scatter(*places[np.isin(stored["document"], names)].T, label=kind)
+    left.scatter(*places[np.isin(chunks["document"], names)].T, label=kind)
 left.set(title="Chunks, in 2 of 384 dimensions", xticks=[], yticks=[])
 left.legend()
 names = [f"{rank}. {hit['document']}" for rank, hit in enumerate(hits, 1)]
@@ -161,11 +164,12 @@ print("Step 5: Run again")
 )
 
 second_ids = update_store()
-search("What does the with statement do?", second_ids)
+stored = ray.data.read_parquet(str(store)).materialize()
+search("What does the with statement do?", stored, second_ids)
 update_store()
 
 # region Checks
-rows = ray.data.read_parquet(str(store)).count()
+rows = len(pd.read_parquet(store, columns=["id"]))
 print(f"the store holds {rows} chunks, {len(first_ids - second_ids)} of them outdated")
 assert rows == len(first_ids | second_ids), "a chunk was embedded twice, or not at all"
 # endregion

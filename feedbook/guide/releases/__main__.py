@@ -16,7 +16,7 @@ from feedbook.guide.releases.environments import python_with_ray, with_borrowed_
 from feedbook.guide.releases.stored import Release, read_releases, write_release
 
 _NOT_THE_LIBRARY = {"bench", "browser", "guide", "interop"}
-_TIMEOUT_S = "120"  # On an older Ray, some examples hang.
+_TIMEOUT_S = "180"  # On an older Ray, some examples hang.
 _PACKAGES = (
     "from importlib.metadata import version; print(*map(version, __import__('sys').argv[1:]))"
 )

@@ -1,5 +1,7 @@
 """A Delta table's folder holds more rows than the table does."""
 
+# Needs Ray 2.58, for `write_delta`.
+
 import tempfile
 
 import pyarrow as pa

@@ -1,5 +1,7 @@
 """Read a Lance table as it is now, and as it was before a delete."""
 
+# Needs Ray 2.53, for `version` in `read_lance`.
+
 import tempfile
 
 import lance

@@ -1,5 +1,7 @@
 """What is left of a value after a trip through each kind of file."""
 
+# Needs Ray 2.60, for `write_orc`.
+
 import tempfile
 from datetime import UTC, datetime
 

@@ -36,4 +36,4 @@ print("decoded by our function:", small.take_batch()["png"].shape)
 small.write_webdataset(copied)
 shards = [str(path) for path in Path(copied).iterdir()]
 samples = webdataset.WebDataset(shards, shardshuffle=False).decode("rgb8")
-print("read by webdataset:", sorted((s["cls"], s["png"].shape) for s in samples)[::2])
+print("labels, as read by webdataset:", sorted(sample["cls"] for sample in samples))

@@ -1,5 +1,7 @@
 """A video becomes a row for each frame, and far more bytes than its file."""
 
+# Needs Ray 2.59, for `fps` and `resize`.
+
 import os
 import tempfile
 

@@ -1,5 +1,7 @@
 """The schema, a few rows and a summary of a file that you have not seen before."""
 
+# Needs Ray 2.53, for `Dataset.summary`.
+
 from importlib.resources import files
 from pathlib import Path
 

@@ -44,7 +44,7 @@ server = Server(("127.0.0.1", 0), Service)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 URL = f"http://127.0.0.1:{server.server_port}"
 pixels = load_digits().data[:240]
-digits = ray.data.from_arrow(pa.table({"pixels": list(pixels)}))
+digits = ray.data.from_arrow(pa.table({"id": range(240), "pixels": list(pixels)}))
 # endregion
 
 # Step 1: As fast as it goes
@@ -60,7 +60,7 @@ class Eager:
     async def __call__(self, batch):
         async with aiohttp.ClientSession() as session:
             replies = await asyncio.gather(*(post(session, p) for p in batch["pixels"]))
-        return {"ink": [text for _, text in replies]}
+        return {"id": batch["id"], "ink": [text for _, text in replies]}
 
 
 pool = ray.data.ActorPoolStrategy(size=1)
@@ -96,7 +96,7 @@ class Paced:
     async def __call__(self, batch):
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30)) as session:
             calls = (self.ask(session, pixels) for pixels in batch["pixels"])
-            return {"ink": await asyncio.gather(*calls)}
+            return {"id": batch["id"], "ink": await asyncio.gather(*calls)}
 
 
 actors = 1
@@ -111,6 +111,7 @@ print(f"{len(rows)} rows, {answers[200]} calls answered and {answers[429]} refus
 # region Check, and stop the service
 server.shutdown()
 server.server_close()
-assert sorted(row["ink"] for row in rows) == sorted(pixels.sum(1)), "wrong answers"
+found = {row["id"]: row["ink"] for row in rows}
+assert found == dict(enumerate(pixels.sum(1))), "a row has a wrong answer, or none"
 assert answers[429] < refused, f"pacing did not help: {answers[429]} refusals"
 # endregion

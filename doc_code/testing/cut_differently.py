@@ -34,7 +34,7 @@ def test_pipeline(pipeline, blocks):
     assert np.allclose(found["mass"].to_numpy(float), expected)
 
 
-# region Run the tests, as pytest would
+# region Run the tests, for each pipeline and number of blocks
 test_function()
 print("the function alone: passed")
 for pipeline in (faulty, cured):

@@ -1,5 +1,7 @@
 """Find what a worker logged, and count the rows that left each operator."""
 
+# Needs Ray 2.60, for `list_stats_summaries`.
+
 import logging
 import os
 import uuid

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import ray
@@ -101,8 +102,10 @@ def by_length(table):
 
 
 def finish():
-    done = pq.read_table(folder / "outputs", columns=["id"])["id"].to_pylist()
-    left = good.filter(expr=~col("id").is_in(done)).materialize()
+    files = folder.glob("outputs/*.parquet")
+    done = [one for file in files for one in pd.read_parquet(file, columns=["id"]).id]
+    left = good.filter(expr=~col("id").is_in(done)) if done else good
+    left = left.materialize()
     print(f"{len(done)} rows are finished, and {left.count()} are left")
     if left.count():
         ordered = left.map_batches(by_length, batch_size=10_000, batch_format="pyarrow")

@@ -91,6 +91,7 @@ for is_wet, rows in shown.groupby(shown.precip > 0):
     shares = 100 * rows.groupby("hour").late.mean()
     ax.plot(shares.index, shares.values, label="rain or snow" if is_wet else "dry")
 ax.set(title="Flights over 15 minutes late", xlabel="hour of departure", ylabel="%")
+ax.set_xticks(range(6, 24, 3))
 ax.legend()
 plt.show()
 assert joined.count() == arrived.count(), "the join lost or doubled flights"

@@ -145,11 +145,12 @@ kinds = {
     "loops": ["break", "continue", "for", "while"],
 }
 _, (left, right) = plt.subplots(1, 2, figsize=(7, 3))
-left.scatter(*places.T, color="lightgray", label="other sections")
+left.scatter(*places.T, color="lightgray", label="others")
 for kind, names in kinds.items():
     left.scatter(*places[np.isin(chunks["document"], names)].T, label=kind)
 left.set(title="Chunks, in 2 of 384 dimensions", xticks=[], yticks=[])
-left.legend()
+left.margins(y=0.3)
+left.legend(loc="lower left", ncols=2, handletextpad=0, columnspacing=0.5)
 names = [f"{rank}. {hit['document']}" for rank, hit in enumerate(hits, 1)]
 right.barh(names[::-1], [hit["score"] for hit in hits[::-1]])
 right.set(title="Hits for the first question", xlabel="cosine similarity")

@@ -7,6 +7,8 @@ errors/read_traceback: >-
   Your own frames and error come first in both, so change only code that parses the message.
 errors/return_type: >-
   The message lists the types that a function may return, and 2.56 adds `cudf.DataFrame`. There is nothing to change.
+expressions/pushdown: >-
+  `explain()` shows the earlier Parquet reader, as one operator called `ReadParquet`. There is nothing to change.
 faults/bad_file: >-
   With `max_errored_blocks=-1`, a damaged Parquet file cost a quarter of the good rows here. On 2.61 it can cost all
   of them without an exception, or fail the job despite the setting. Check the files before you read them, and count the rows.
@@ -19,6 +21,8 @@ faults/retry_defaults: >-
 faults/s3_errors: >-
   One S3 error while `read_parquet` opened the first file failed the call, even if `retried_io_errors` listed it.
   On 2.61 the same errors are retried. Until you upgrade, leave the S3 client's own retries on.
+formats/iceberg_table: >-
+  Ray 2.52 asks pyiceberg for an attribute that the guide's release of pyiceberg lacks. Upgrade Ray and pyiceberg together.
 grouping/sort_and_shuffle: >-
   `randomize_block_order` gives another order for the same seed from 2.56 on. Do not expect a seeded run to repeat across the
   upgrade. [Stored shards](shards.md) and [the loader](resuming.md) keep their order.
@@ -51,3 +55,9 @@ training/shuffle_quality: >-
 transforms/expressions: >-
   A `filter(expr=...)` on a column that `with_column` had just made failed with a `KeyError`. It works from 2.56 on. Until you upgrade,
   filter on the expression itself, or with a function.
+tutorials/ask_questions: >-
+  The job is the same, but the profiler blames the pool of one actor for the idle core, and not the number of tasks. The next step cures both.
+tutorials/fine_tune: >-
+  The job is the same, but the profiler did not report the repeated read on 2.52. Keep the `materialize()` all the same.
+tutorials/flight_delays: >-
+  A preprocessor's `serialize()` gave text on 2.52, and gives bytes from 2.56 on. Until you upgrade, save it with `write_text` and load it with `read_text`.

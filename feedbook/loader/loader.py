@@ -225,10 +225,11 @@ class Loader:
             epoch: The default, None, is `epoch`. After a finished loop, that is the next one.
 
         Returns:
-            A table with a row for each row of the global batch: its ``position`` in that batch,
-            the name of its ``source`` (null outside a mix), its ``file``, and its ``row`` in that
-            file, from 0. A packed row has one for each document in it, with its ``segment`` id, the
-            ``offset`` in the document at which the segment starts, and its number of ``tokens``.
+            A ``pyarrow.Table`` with a row for each row of the global batch. The columns are its
+            ``position`` in that batch, the name of its ``source`` (null outside a mix), its
+            ``file``, and its ``row`` in that file, from 0. A packed row has one for each document
+            in it, with its ``segment`` id, the ``offset`` in the document at which the segment
+            starts, and its number of ``tokens``.
         """
         epoch = self.epoch if epoch is None else whole_number("epoch", epoch, minimum=0)
         draw = Draw(self.global_batch_size, self.seed, epoch, 0, 1, self.pad_last)

@@ -58,6 +58,6 @@ transforms/expressions: >-
 tutorials/ask_questions: >-
   The job is the same, but the profiler blames the pool of one actor for the idle core, and not the number of tasks. The next step cures both.
 tutorials/fine_tune: >-
-  The job is the same, but the profiler did not report the repeated read on 2.52. Keep the `materialize()` all the same.
+  The job is the same, but the profiler did not report the repeated read on 2.52 or 2.56. Keep the `materialize()` all the same.
 tutorials/flight_delays: >-
   A preprocessor's `serialize()` gave text on 2.52, and gives bytes from 2.56 on. Until you upgrade, save it with `write_text` and load it with `read_text`.

@@ -21,7 +21,7 @@ for label, path in {
     "glob": f"{folder}/part-*.parquet",
     "list": [f"{folder}/000000_0", f"{folder}/part-2.parquet"],
 }.items():
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True, action="always") as caught:
         (batch,) = feedbook.Loader(path, global_batch_size=8, seed=0)
     for warning in caught:
         print(str(warning.message).replace(folder, "<folder>"))

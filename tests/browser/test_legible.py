@@ -9,7 +9,6 @@ from feedbook.guide.catalog import Guide
 
 GUIDE = Guide.find()
 PHONE, LAPTOP = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
-every_page = pytest.mark.parametrize("source", GUIDE.pages, ids=lambda source: source.stem)
 
 SIDEWAYS = """() => [...document.querySelectorAll("html, article *")]
     .filter(e => e.scrollWidth > e.clientWidth + 1)
@@ -19,20 +18,41 @@ SIDEWAYS = """() => [...document.querySelectorAll("html, article *")]
 WRAPPED_SCRIPTS = """() => [...document.querySelectorAll("div.cell .highlight-python pre")]
     .filter(e => { e.style.whiteSpace = "pre"; return e.scrollWidth > e.clientWidth + 1; })
     .map(e => e.closest("div.cell").id)"""
+NARROW_DRAWINGS_ARE_LOADED = """() => [...document.querySelectorAll("article picture img")]
+    .every(image => image.complete && image.currentSrc.endsWith("-narrow.svg"))"""
 DRAWINGS = "all => all.map(image => [image.currentSrc, image.getBoundingClientRect().width])"
 
 
-@every_page
-def test_nothing_scrolls_sideways_on_a_laptop_and_the_navigation_fits(page, source):
+@pytest.mark.parametrize("source", GUIDE.pages, ids=lambda source: source.stem)
+def test_a_page_is_legible(page, source):
+    """One test makes all three checks, because loading the page takes most of its time."""
     page.set_viewport_size(LAPTOP)
     page.goto(f"{source.stem}.html")
-    last_group = page.locator("nav.bd-links .caption-text").last.bounding_box()
-    shown = page.locator("nav.bd-links a:visible").last.bounding_box()
-    assert all(box["y"] + box["height"] <= LAPTOP["height"] for box in (last_group, shown))
-    assert page.evaluate("document.querySelector('.bd-sidebar-primary').scrollTop") == 0
+    check_that_the_navigation_fits(page)
+    check_that_nothing_scrolls_sideways(page)
+    page.set_viewport_size(PHONE)
+    check_the_text_in_drawings(page)
+
+
+def check_that_the_navigation_fits(page):
+    sidebar = page.locator(".bd-sidebar-primary")
+    assert sidebar.evaluate("e => e.scrollHeight - e.clientHeight") <= 1
+    last = sidebar.locator("nav.bd-links li.toctree-l0").last.bounding_box()
+    assert last["y"] + last["height"] <= LAPTOP["height"]
+
+
+def check_that_nothing_scrolls_sideways(page):
     page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
     assert page.evaluate(SIDEWAYS) == []
     assert page.evaluate(WRAPPED_SCRIPTS) == []
+
+
+def check_the_text_in_drawings(page):
+    page.wait_for_function(NARROW_DRAWINGS_ARE_LOADED)
+    for address, shown_width in page.eval_on_selector_all("article img", DRAWINGS):
+        svg = page.request.get(address).text()
+        own_width = float(re.search(r'viewBox="\S+ \S+ (\S+)', svg)[1])
+        assert min(text_sizes(svg)) * shown_width / own_width >= 11, address
 
 
 def text_sizes(svg):
@@ -40,16 +60,6 @@ def text_sizes(svg):
     glyphs = re.findall(r"scale\((0\.\d+) -0\.\d+\)", svg)
     written = re.findall(r'font-size[=:]\s*"?([\d.]+)', svg)
     return [100 * float(scale) for scale in glyphs] + [float(size) for size in written]
-
-
-@every_page
-def test_text_in_drawings_is_readable_on_a_phone(page, source):
-    page.set_viewport_size(PHONE)
-    page.goto(f"{source.stem}.html")
-    for address, shown_width in page.eval_on_selector_all("article img", DRAWINGS):
-        svg = page.request.get(address).text()
-        own_width = float(re.search(r'viewBox="\S+ \S+ (\S+)', svg)[1])
-        assert min(text_sizes(svg)) * shown_width / own_width >= 11, address
 
 
 @pytest.mark.parametrize("menu", ["primary", "secondary"])

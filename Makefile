@@ -14,6 +14,8 @@ RAYS ?= 2.52.1 2.56.1 2.61.0
 OLDEST := .venv-oldest
 OLDEST_TESTS ?= tests/test_ray_private.py tests/formats/test_types.py tests/formats/test_finding.py \
 	tests/loader/test_packed.py tests/shards/test_s3.py tests/integrations/test_data_config.py
+UNIT_TESTS := $(BIN)/pytest --ignore tests/browser -m "not slow" --durations 10
+BROWSER_TESTS := $(BIN)/pytest tests/browser -m "not slow"
 RESULTS ?= _build/bench-results.json
 
 .PHONY: html quick venv doctest record lint unit slow browser notebooks interop bench bench-nightly bench-ci oldest versions guide test serve clean
@@ -59,13 +61,13 @@ lint: $(READY)
 	$(BIN)/mypy
 
 unit: $(READY)
-	$(BIN)/pytest --ignore tests/browser -m "not slow" --durations 10
+	$(UNIT_TESTS)
 
 slow: $(READY)
 	$(BIN)/pytest --ignore tests/browser -m slow --durations 10
 
 browser: html
-	$(BIN)/pytest tests/browser -m "not slow"
+	$(BROWSER_TESTS)
 
 # Downloads each notebook from the site, and runs it in a Jupyter kernel.
 notebooks: quick
@@ -99,9 +101,15 @@ versions: $(READY)
 # The Sybil run, the site built from that same run, and the browser tests.
 guide: $(READY)
 	$(BIN)/feedbook check --site $(SITE)
-	$(BIN)/pytest tests/browser -m "not slow"
+	$(BROWSER_TESTS)
 
-test: lint unit oldest interop bench-ci guide
+# The browser tests start no Ray, so they run beside the unit tests.
+test: lint oldest interop bench-ci
+	$(BIN)/feedbook check --site $(SITE)
+	$(BROWSER_TESTS) > _build/browser.log 2>&1 & browser=$$!; \
+	$(UNIT_TESTS); failed=$$?; \
+	wait $$browser || failed=1; \
+	cat _build/browser.log; exit $$failed
 
 serve: $(READY)
 	test -f $(SITE)/index.html || $(MAKE) html

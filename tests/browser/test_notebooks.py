@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -47,7 +48,7 @@ def test_it_holds_the_whole_script_between_the_pages_prose(page, source):
 def test_it_runs_in_a_jupyter_kernel(page, source):
     command = [sys.executable, "-c", RUN, download(page, source)]
     with scratch_folder() as scratch:
-        options = {"env": private_env(scratch), "cwd": scratch, "start_new_session": True}
+        options = {"env": private_env(Path(scratch)), "cwd": scratch, "start_new_session": True}
         with subprocess.Popen(command, **options) as kernel:
             try:
                 assert kernel.wait() == 0
